@@ -1,0 +1,34 @@
+"""What a front end does: frames to region features, photos to a query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from rose_ros.records import Arrays, Floats, Image, Photo
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The features of one frame."""
+
+    rows: Floats  # (n, d), unit length
+    boxes: Floats  # (n, 4): left, top, right, bottom as fractions of the frame
+
+
+@dataclass(frozen=True)
+class Query:
+    """The features of one object. A clip's error is the weighted mean of its errors on the parts."""
+
+    parts: Floats  # (p, d), unit length
+    weights: Floats  # (p,), summing to 1
+    detail: Arrays = field(default_factory=dict)  # what the second look needs; empty where there is none
+
+
+class FrontEnd(Protocol):
+    @property
+    def fingerprint(self) -> str:
+        """Names the weights and the preprocessing, but not the runtime or its precision."""
+
+    def describe(self, images: Sequence[Image]) -> list[Regions]: ...
+
+    def query(self, views: Sequence[Photo]) -> Query: ...

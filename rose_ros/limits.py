@@ -1,0 +1,6 @@
+"""The most that one request or file may ask for. Past these, it is refused before any work."""
+
+MAX_PIXELS = 120_000_000  # of one photo or frame, and of all views in a request together
+MAX_VIEWS = 16
+MAX_TOP_K = 5_000
+MAX_NAME_LENGTH = 200  # characters

@@ -1,0 +1,155 @@
+"""The plain data that passes between stages. Every stamp is whole nanoseconds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SECOND = 1_000_000_000
+
+Image = NDArray[np.uint8]  # (height, width, 3), RGB
+Floats = NDArray[np.float32]
+Arrays = dict[str, NDArray[Any]]
+Box = tuple[int, int, int, int]  # x, y, width, height in pixels
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A place in `frame`. Two poses compare only if `frame` and `run` both agree: `odom` starts anew at each boot."""
+
+    frame: str
+    run: str
+    position: tuple[float, float, float]
+    orientation: tuple[float, float, float, float]  # x, y, z, w
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """Where a frame was taken from, as far as that is known."""
+
+    camera: Pose | None = None  # the optical frame: z ahead, x right, y down
+    base: Pose | None = None
+    intrinsics: tuple[float, float, float, float] | None = None  # fx, fy, cx, cy as fractions of width and height
+
+    @property
+    def pose(self) -> Pose | None:
+        return self.camera or self.base
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One camera frame. Most are never looked at, so pixels and pose are worked out only on demand."""
+
+    stamp: int
+    decode: Callable[[], Image]  # raises RoseError
+    locate: Callable[[], Viewpoint] = Viewpoint
+
+
+@dataclass(frozen=True)
+class Photo:
+    """One view of an object."""
+
+    image: Image
+    alpha: NDArray[np.uint8] | None = None  # (height, width); 0 is not the object
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    """What is kept of a frame that was described."""
+
+    stamp: int
+    size: tuple[int, int]  # width and height in the source
+    viewpoint: Viewpoint = Viewpoint()
+    picture: bytes = b""  # empty when pictures are off
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A stretch of one camera's stream."""
+
+    id: str
+    source: str  # the topic, file or bag
+    start: int
+    end: int
+    held_until: int  # at least `end`: a parked camera went on showing the last keyframe until then
+    camera: str = ""  # the topic, live or in a bag; empty for a video
+    robot: str = ""
+    origin: int = 0  # the source's first stamp
+    open: bool = False  # still being recorded
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A clip with all that is stored for it."""
+
+    clip: Clip
+    keyframes: list[Keyframe]
+    arrays: Arrays  # the clip model's arrays, and the places of its atoms
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a memory was made with. Errors from different identities do not compare."""
+
+    preset: str
+    model: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Near:
+    """Within `radius` metres of a point on the floor."""
+
+    x: float
+    y: float
+    radius: float
+    frame: str = "map"
+    run: str = ""  # empty: the newest run that has poses in `frame`
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which clips a request is about. None and empty mean no restriction."""
+
+    since: int | None = None
+    until: int | None = None
+    camera: str = ""  # a clip's camera or its source
+    robot: str = ""
+    near: Near | None = None
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The moment and place at which a clip looks most like the object."""
+
+    stamp: int
+    last_seen: int  # the view stayed the same until then
+    box: Box  # in the source's pixels
+    size: tuple[int, int]  # width and height of the source's frame
+    pose: Pose | None = None
+    goal: Pose | None = None  # the base's place on the floor, turned towards the object
+    picture: bytes = b""  # a JPEG of the whole frame, possibly scaled down; empty when none is kept
+
+
+@dataclass(frozen=True)
+class Match:
+    """One clip's part of an answer."""
+
+    clip: Clip
+    error: float
+    confidence: float = 0.0
+    seen: bool = False
+    checked: bool = False  # it got a second look; without one it is never `seen`
+    sighting: Sighting | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Matches, best first, and the verdict."""
+
+    seen: bool
+    message: str
+    matches: list[Match] = field(default_factory=list)
+    searched: list[tuple[int, int]] = field(default_factory=list)  # the stretches of time that the answer covers

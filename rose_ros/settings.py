@@ -1,0 +1,62 @@
+"""Every setting, declared once. ROS parameters, command options and the docs' table are made from this."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from rose_ros.errors import RoseError
+
+PRESETS = ("default", "paper")
+MODELS = ("dictionary", "subspace", "sparse-ae", "ksparse-ae", "kmedoids", "smrs", "exhaustive")
+
+# Who reads a setting. "record" is the recorder node and `rose index`; "live" is the recorder node alone.
+ALL = ("record", "search")
+RECORD = ("record",)
+LIVE = ("live",)
+SEARCH = ("search",)
+
+
+def setting(
+    default: Any, users: tuple[str, ...], about: str, *, span: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
+) -> Any:
+    return field(default=default, metadata={"users": users, "about": about, "span": span, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked on creation."""
+
+    memory: str = setting("~/.ros/rose", ALL, "The memory's folder.")
+    preset: str = setting("", RECORD, "Features to record with. Empty: the memory's own, or `default`.", choices=("", *PRESETS))
+    model: str = setting("", RECORD, "Clip model. Empty: the memory's own, or `dictionary`.", choices=("", *MODELS))
+    weights: str = setting("", ALL, "A folder written by `rose weights`. Empty: the cache, filled on first use.")
+    threads: int = setting(1, ALL, "Threads for the network, OpenCV, BLAS and FAISS.", span=(1, 256))
+    device: str = setting("auto", ALL, "Where the network runs.", choices=("auto", "cpu", "cuda"))
+
+    cameras: tuple[str, ...] = setting((), LIVE, "Image topics, raw or compressed.")
+    clip_seconds: float = setting(30.0, RECORD, "The longest clip, in seconds.", span=(1.0, 300.0))
+    pictures: bool = setting(True, RECORD, "Keep a small picture of each keyframe. Off: no pixels reach the disk.")
+    robot: str = setting("", RECORD, "This robot's name, kept with each clip. Empty: the host name.")
+    map_frame: str = setting("map", RECORD, "The frame for poses. Where TF does not reach it, the root of the camera's tree.")
+    base_frame: str = setting("base_link", RECORD, "The robot's base, for navigation goals.")
+    pose_topic: str = setting("", RECORD, "A pose or odometry topic to use in place of TF.")
+
+    budget_mb: float = setting(2000.0, RECORD, "The most that the memory's files may take, in MB.", span=(1.0, 1e9))
+    max_age_days: float = setting(0.0, RECORD, "Clips recorded longer ago are deleted. 0: no limit.", span=(0.0, 1e5))
+    min_free_mb: float = setting(200.0, RECORD, "Free disk to leave for others, in MB.", span=(0.0, 1e9))
+
+    min_confidence: float = setting(
+        0.5, (*SEARCH, *LIVE), "The confidence that counts as seen. Higher: fewer false alarms, more misses.", span=(0.01, 0.99)
+    )
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value, span, choices = getattr(self, entry.name), entry.metadata["span"], entry.metadata["choices"]
+            if span and not span[0] <= value <= span[1]:
+                raise RoseError(f"{entry.name} is {value}; it must be from {span[0]:g} to {span[1]:g}")
+            if choices and value not in choices:
+                raise RoseError(f"{entry.name} is {value!r}; choose from {', '.join(filter(None, choices))}")
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.memory).expanduser()
