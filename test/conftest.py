@@ -1,0 +1,22 @@
+"""Shared by all tests. Photos and footage come from `rose_ros.demo.footage`."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from rose_ros.demo import footage
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def videos(tmp_path_factory):
+    """Three videos of 3 s at 5 fps, by name. Only "cup" shows the cup, from 1 s to 2 s; none shows the cat."""
+    folder = tmp_path_factory.mktemp("videos")
+    with_cup = [footage.place(f, "cup") if 5 <= i < 10 else f for i, f in enumerate(footage.pan("launchpad", 15))]
+    films = {"cup": with_cup, "garage": footage.pan("garage", 15), "park": footage.pan("park", 15)}
+    return {name: footage.write_video(folder / f"{name}.mp4", frames) for name, frames in films.items()}
