@@ -25,7 +25,7 @@ def _pursue(dictionaries: Sequence[Floats], parts: Floats, z: int) -> Floats:
     for _ in range(z):
         chosen = np.empty_like(residuals)
         for index, atoms in enumerate(dictionaries):
-            chosen[index] = atoms[np.abs(atoms @ residuals[index].T).argmax(axis=0)]
+            chosen[index] = atoms[np.abs(residuals[index] @ atoms.T).argmax(axis=1)]
         for earlier in basis:
             chosen -= _dot(chosen, earlier) * earlier
         length = np.sqrt(_dot(chosen, chosen))
