@@ -1,0 +1,10 @@
+# ROS on PyPI lacks the message type of /tf. setup.py builds this one for it; colcon never does.
+cmake_minimum_required(VERSION 3.21)
+project(tf2_msgs)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+rosidl_generate_interfaces(${PROJECT_NAME} msg/TFMessage.msg DEPENDENCIES geometry_msgs)
+include(../wheel_includes.cmake)
+ament_package()

@@ -1,0 +1,20 @@
+# One clip's part of an answer.
+Clip clip
+float32 error                        # reconstruction error; lower is more alike
+float32 confidence                   # 0 to 1
+bool seen
+bool checked                         # it got a second look; without one it is never `seen`
+
+# The best sighting in the clip. Without one, all of it is zero.
+bool has_sighting
+builtin_interfaces/Time stamp
+builtin_interfaces/Time last_seen    # the view stayed the same until then
+sensor_msgs/RegionOfInterest roi     # in the pixels of the source frame
+uint32 image_width                   # of the source frame
+uint32 image_height
+bool has_pose                        # false: `pose` means nothing
+geometry_msgs/PoseStamped pose       # the camera at `stamp`, or the base where the camera is not in TF
+bool has_goal                        # false: `goal` means nothing
+geometry_msgs/PoseStamped goal       # the base on the floor, turned towards the object
+string run                           # poses compare only within one frame and run
+sensor_msgs/CompressedImage picture  # the whole frame, scaled down; no data when pictures are off

@@ -1,0 +1,2 @@
+builtin_interfaces/Time start
+builtin_interfaces/Time end
