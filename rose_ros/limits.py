@@ -4,3 +4,5 @@ MAX_PIXELS = 120_000_000  # of one photo or frame, and of all views in a request
 MAX_VIEWS = 16
 MAX_TOP_K = 5_000
 MAX_NAME_LENGTH = 200  # characters
+MAX_OBJECTS = 1_000  # taught
+MAX_WATCHES = 100

@@ -1,0 +1,55 @@
+"""Verifying a memory."""
+
+from dataclasses import dataclass, field
+
+from rose_ros.errors import RoseError
+from rose_ros.memory.database import DamageError, DiskError
+from rose_ros.memory.store import Memory
+
+
+@dataclass
+class Report:
+    clips: int = 0  # that are sound
+    problems: list[str] = field(default_factory=list)  # each with its way out
+    notes: list[str] = field(default_factory=list)  # what was mended without loss
+    damaged: list[str] = field(default_factory=list)  # IDs of clips
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def check(memory: Memory) -> Report:
+    """Reads every byte. Recording and search may go on meanwhile, and no clip is changed."""
+    if not memory.exists:
+        raise RoseError(f"there is no memory in {memory.folder}")
+    report = Report()
+    with memory.database.read() as db:
+        ids = db.execute("SELECT id FROM clips ORDER BY number").fetchall()
+    for (clip_id,) in ids:
+        try:
+            memory.load(clip_id)
+            report.clips += 1
+        except DamageError as error:
+            report.damaged.append(clip_id)
+            report.problems.append(f"clip {clip_id} is damaged: {error}; `rose forget` removes it")
+        except DiskError:
+            raise
+        except RoseError:  # evicted since it was listed
+            continue
+    try:
+        for taught in memory.objects.list():
+            try:
+                memory.objects.get(taught.name)
+            except DamageError as error:
+                report.problems.append(str(error))
+        with memory.database.read() as db:
+            faults = [fault for (fault,) in db.execute("PRAGMA integrity_check(3)") if fault != "ok"]
+    except DamageError as error:
+        faults = [str(error.__cause__)]
+    if faults:
+        report.problems.append(
+            f"the database's pages are damaged ({' '.join(' '.join(faults).split())}); "
+            "`rose merge` copies all that is sound into a new memory"
+        )
+    return report

@@ -1,0 +1,231 @@
+"""The SQLite file: connections for any thread, transactions, and its failures in the user's words."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from rose_ros.errors import RoseError
+from rose_ros.memory.schema import APPLICATION_ID, FORMAT, SCHEMA
+from rose_ros.memory.scope import add_functions
+
+FILE_NAME = "memory.db"
+PAGE = 4096  # bytes
+PATIENCE_S = 30.0  # for another writer's transaction
+
+
+class DiskError(RoseError):
+    """The disk is full, read-only or busy. Nothing was changed, and the same call may work later."""
+
+
+class DamageError(RoseError):
+    """Stored bytes are not what was written."""
+
+
+def get_meta(db: sqlite3.Connection, key: str) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def set_meta(db: sqlite3.Connection, key: str, value: Any) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+
+def count_change(db: sqlite3.Connection) -> int:
+    """Marks a change to the clips, so that every process drops what it has cached. Returns the new count."""
+    changes = int(get_meta(db, "changes")) + 1
+    set_meta(db, "changes", changes)
+    return changes
+
+
+class Database:
+    """A memory that does not exist yet reads as an empty one, and is made by the first write."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file = folder / FILE_NAME
+        self._lock = threading.Lock()
+        self._idle: list[tuple[int, sqlite3.Connection]] = []  # each with the inode that it has open
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop()[1].close()
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view. Keep it short: the log cannot be emptied while it lasts."""
+        with self._explained("read"), self._borrow(writing=False) as db:
+            db.execute("BEGIN")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, on the disk when the block ends."""
+        with self._explained("write to"), self._borrow(writing=True) as db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+            db.execute("COMMIT")
+            _empty_log(db, 0.05)
+
+    def meta(self, key: str) -> Any:
+        with self.read() as db:
+            return get_meta(db, key)
+
+    def shrink(self, step: int) -> None:
+        """Returns free pages to the disk, `step` bytes at a time so that the log stays small."""
+        # Pages that damage keeps from moving stay in the file and are used again.
+        with suppress(DamageError), self._explained("write to"), self._borrow(writing=True) as db:
+            pages = max(1, step // PAGE)
+            for _ in range(0, db.execute("PRAGMA freelist_count").fetchone()[0], pages):
+                db.executescript(f"PRAGMA incremental_vacuum({pages})")  # execute() would stop after one page
+                _empty_log(db, 0.05)
+
+    def empty_log(self, wait_s: float = PATIENCE_S) -> bool:
+        """Overwrites deleted pages in the file and cuts the log to nothing. False if a reader stood in the way."""
+        with self._explained("write to"), self._borrow(writing=True) as db:
+            return _empty_log(db, wait_s)
+
+    def log_size(self) -> int:
+        with suppress(FileNotFoundError):
+            return os.path.getsize(f"{self.file}-wal")
+        return 0
+
+    @contextmanager
+    def _explained(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeEncodeError as error:
+            raise RoseError(f"{error.object!a} is not valid Unicode text") from None
+        except (sqlite3.OperationalError, OSError) as error:
+            raise DiskError(
+                f"cannot {verb} the memory {self.folder}: {error}; check the disk's free space and the permissions"
+            ) from error
+        except sqlite3.DatabaseError as error:
+            if isinstance(error, sqlite3.ProgrammingError):
+                raise
+            raise DamageError(f"the memory {self.folder} is damaged ({error}); run `rose check`") from error
+
+    @contextmanager
+    def _borrow(self, writing: bool) -> Iterator[sqlite3.Connection]:
+        db, inode = self._take(writing)
+        try:
+            yield db
+            db.rollback()
+        except BaseException:
+            db.close()  # a connection that met a read-only or full disk may stay that way
+            raise
+        if inode is None:
+            db.close()
+        else:
+            with self._lock:
+                self._idle.append((inode, db))
+
+    def _take(self, writing: bool) -> tuple[sqlite3.Connection, int | None]:
+        """A connection, and its file's inode if it is worth keeping."""
+        if writing and not self.file.exists():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # SQLite gives its other files this one's mode
+                os.close(os.open(self.file, os.O_CREAT | os.O_EXCL, 0o600))
+        try:
+            inode = self.file.stat().st_ino
+        except FileNotFoundError:
+            return _blank(), None
+        with self._lock:
+            while self._idle:
+                known, db = self._idle.pop()
+                if known == inode:
+                    return db, inode
+                db.close()  # the folder was deleted and made again
+        try:
+            db, made = self._open("mode=rw", writing)
+            keep = True
+        except sqlite3.OperationalError:
+            if writing:
+                raise
+            # A full or read-only disk has no room for the shared-memory file. Nobody can be writing then either.
+            db, made = self._open("mode=ro&vfs=unix-none" if self.log_size() else "immutable=1", writing)
+            keep = False
+        if not made:
+            db.close()
+            return _blank(), None
+        return db, inode if keep else None
+
+    def _open(self, options: str, writing: bool) -> tuple[sqlite3.Connection, bool]:
+        """A connection, and whether the file has its tables."""
+        db = _connect(f"{self.file.absolute().as_uri()}?{options}")
+        try:
+            if "unix-none" in options:
+                db.execute("PRAGMA locking_mode = EXCLUSIVE")  # the log's index is then kept on the heap
+            db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+            if writing and not self._is_made(db):
+                self._make(db)
+            return db, self._is_made(db)
+        except BaseException:
+            db.close()
+            raise
+
+    def _is_made(self, db: sqlite3.Connection) -> bool:
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != APPLICATION_ID:
+            raise RoseError(f"{self.file} belongs to another program; give the memory a folder of its own")
+        if version > FORMAT:
+            raise RoseError(
+                f"the memory {self.folder} has format {version}, and this rose_ros reads up to format {FORMAT}; "
+                "upgrade rose_ros, or use another folder"
+            )
+        return bool(tables)
+
+    def _make(self, db: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                db.executescript(f"PRAGMA page_size = {PAGE}; PRAGMA auto_vacuum = 2; PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:  # SQLite does not wait when two processes switch to WAL at once
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        db.execute("BEGIN IMMEDIATE")
+        if not self._is_made(db):
+            _add_tables(db)
+        db.execute("COMMIT")
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    db = sqlite3.connect(uri, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True)
+    db.text_factory = lambda data: data.decode(errors="replace")  # a damaged name must not end a whole query
+    add_functions(db)
+    return db
+
+
+def _add_tables(db: sqlite3.Connection) -> None:
+    for statement in SCHEMA:
+        db.execute(statement)
+
+
+def _blank() -> sqlite3.Connection:
+    db = _connect(":memory:")
+    _add_tables(db)
+    return db
+
+
+def _empty_log(db: sqlite3.Connection, wait_s: float) -> bool:
+    deadline = time.monotonic() + wait_s
+    db.execute("PRAGMA busy_timeout = 50")  # other writers stand still for as long as a checkpoint waits
+    try:
+        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
+        return True
+    except sqlite3.OperationalError:  # no room to grow the file; what was committed is safe in the log
+        return False
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {PATIENCE_S * 1000:.0f}")

@@ -1,0 +1,104 @@
+"""Joining memories."""
+
+import logging
+import math
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rose_ros.errors import RoseError
+from rose_ros.memory.budget import MB, folder_size
+from rose_ros.memory.database import DamageError, set_meta
+from rose_ros.memory.objects import key_of
+from rose_ros.memory.store import Memory
+
+SPARE = 1.25  # a memory's files against its clips' own bytes: pages, the index and the log
+
+log = logging.getLogger(__name__)
+
+
+def merge(
+    target: Memory, sources: Sequence[Memory | str | Path], progress: Callable[[int, int], None] | None = None
+) -> int:
+    """Copies the clips and objects that `target` lacks, and says how many clips. `progress` gets (done, total).
+
+    Nothing is evicted to make room. A damaged clip is skipped, and noted in its source's `damaged`.
+    """
+    memories = [source if isinstance(source, Memory) else Memory(source) for source in sources]
+    for source in memories:
+        if not source.exists:
+            raise RoseError(f"there is no memory in {source.folder}")
+    identities = [identity for source in memories if (identity := source.identity)]
+    for identity in identities:
+        for memory in (target, *memories):
+            memory.verify(identity)
+    wanted = _missing(target, memories)
+    _reserve(target, sum(size for *_, size in wanted))
+    if identities:
+        target.adopt(identities[0])
+    copied = 0
+    for done, (recorded, place, number, clip_id, _) in enumerate(wanted, 1):
+        source = memories[place]
+        try:
+            recording = source.load(clip_id)
+        except DamageError as error:
+            log.warning("skipping clip %s of %s: %s", clip_id, source.folder, error)
+            source.damaged[number] = str(error)
+        except RoseError:
+            if source.has(clip_id):  # otherwise it was evicted since it was listed
+                raise
+        else:
+            copied += target.put(recording, recorded=recorded)
+        if progress:
+            progress(done, len(wanted))
+    for source in memories:
+        _copy_objects(target, source)
+    return copied
+
+
+def _missing(target: Memory, sources: Sequence[Memory]) -> list[tuple[int, int, int, str, int]]:
+    """(recorded, source, number, ID, bytes) of clips that are new or have grown, in order of recording."""
+    with target.database.read() as db:
+        have = {row[0]: row[1:] for row in db.execute("SELECT id, end, held_until, bytes FROM clips")}
+    wanted = {}
+    for place, source in enumerate(sources):
+        with source.database.read() as db:
+            query = "SELECT id, number, recorded, end, held_until, bytes FROM clips ORDER BY number"
+            for clip_id, number, recorded, end, held_until, size in db.execute(query):
+                if clip_id not in have or (end, held_until) > have[clip_id][:2]:
+                    have[clip_id] = end, held_until, size
+                    wanted[clip_id] = recorded, place, number, clip_id, size
+    return sorted(wanted.values())
+
+
+def _reserve(target: Memory, incoming: int) -> None:
+    """Raises a budget that was not given in this call to hold everything; refuses what cannot fit."""
+    if not incoming:
+        return
+    with target.database.write():  # makes the folder
+        pass
+    budget, extra = target.budget, incoming * SPARE
+    free = shutil.disk_usage(target.folder).free
+    if extra > free - budget.floor:
+        raise RoseError(
+            f"the merge needs {extra / MB:.0f} MB, but the disk of {target.folder} has {free / MB:.0f} MB free "
+            f"and min_free_mb is {budget.floor / MB:g}"
+        )
+    needed = math.ceil((folder_size(target.folder) + incoming) * SPARE / MB)
+    if needed * MB > budget.limit:
+        if budget.given:
+            raise RoseError(f"the merged memory needs a budget_mb of {needed}, not {budget.limit / MB:g}")
+        with target.database.write() as db:
+            set_meta(db, "budget_mb", needed)
+        log.warning("the budget of %s is now %d MB, to hold all clips", target.folder, needed)
+
+
+def _copy_objects(target: Memory, source: Memory) -> None:
+    """The target's own objects win. Watches are a robot's own affair and are not copied."""
+    known = {key_of(taught.name) for taught in target.objects.list()}
+    for taught in source.objects.list():
+        if key_of(taught.name) not in known:
+            try:
+                target.objects.put(taught.name, source.objects.get(taught.name))
+            except DamageError as error:
+                log.warning("skipping an object of %s: %s", source.folder, error)

@@ -1,0 +1,84 @@
+"""Arrays and keyframes as bytes. Nothing here can run code on loading."""
+
+import json
+import math
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rose_ros.errors import RoseError
+from rose_ros.records import Arrays, Keyframe, Pose, Viewpoint
+
+ALIGNMENT = 8  # bytes; NumPy is slow on values that straddle their own size
+
+
+def checksum(*parts: bytes) -> int:
+    total = 0
+    for part in parts:
+        total = zlib.crc32(part, total)
+    return total
+
+
+def pack_arrays(arrays: Arrays) -> bytes:
+    """A line of JSON with each array's name, type and shape, then their values."""
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf":
+            raise RoseError(f"array {name!r} holds {array.dtype}; only numbers can be stored")
+    header = _json([(name, array.dtype.str, array.shape) for name, array in arrays.items()]) + b"\n"
+    pieces = [header, *(array.tobytes() for array in arrays.values())]
+    return b"".join(piece.ljust(_aligned(len(piece)), b"\0") for piece in pieces)
+
+
+def unpack_arrays(data: bytes) -> Arrays:
+    """The arrays are read-only views of `data`."""
+    end = data.index(b"\n") + 1
+    arrays: Arrays = {}
+    for name, dtype, shape in json.loads(data[:end]):
+        start = _aligned(end)
+        arrays[name] = np.frombuffer(data, dtype, math.prod(shape), start).reshape(shape)
+        end = start + arrays[name].nbytes
+    return arrays
+
+
+def pack_keyframes(keyframes: Sequence[Keyframe]) -> bytes:
+    """Everything but the pictures, as deflated JSON."""
+    rows = [
+        (key.stamp, key.size, _flat(key.viewpoint.camera), _flat(key.viewpoint.base), key.viewpoint.intrinsics)
+        for key in keyframes
+    ]
+    return zlib.compress(_json(rows))
+
+
+def unpack_keyframes(data: bytes) -> list[Keyframe]:
+    return [
+        Keyframe(stamp, tuple(size), Viewpoint(_pose(camera), _pose(base), intrinsics and tuple(intrinsics)))
+        for stamp, size, camera, base, intrinsics in json.loads(zlib.decompress(data))
+    ]
+
+
+def pack_pictures(pictures: Sequence[bytes]) -> bytes:
+    """Their lengths, then the pictures. One row each would waste a seventh of the pages that they take."""
+    return np.array([len(picture) for picture in pictures], "<u4").tobytes() + b"".join(pictures)
+
+
+def unpack_pictures(data: bytes, count: int) -> list[bytes]:
+    ends = np.cumsum([4 * count, *np.frombuffer(data, "<u4", count).tolist()]).tolist()
+    return [data[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+
+
+def _aligned(size: int) -> int:
+    return size + -size % ALIGNMENT
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), default=np.generic.item).encode()
+
+
+def _flat(pose: Pose | None) -> Any:
+    return pose and (pose.frame, pose.run, pose.position, pose.orientation)
+
+
+def _pose(row: Any) -> Pose | None:
+    return Pose(row[0], row[1], tuple(row[2]), tuple(row[3])) if row else None

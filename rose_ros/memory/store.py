@@ -1,0 +1,271 @@
+"""The memory: one folder that several threads and processes may use at once."""
+
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rose_ros.errors import RoseError
+from rose_ros.memory import packing, rows
+from rose_ros.memory import scope as scopes
+from rose_ros.memory.budget import Budget, folder_size
+from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
+from rose_ros.memory.objects import Objects
+from rose_ros.memory.schema import FORMAT
+from rose_ros.records import Arrays, Clip, Identity, Keyframe, Pose, Recording, Scope
+from rose_ros.settings import Settings
+
+T = TypeVar("T")
+EVERYTHING = Scope()
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Info:
+    """A memory at a glance."""
+
+    folder: str
+    format: int
+    identity: Identity | None
+    clips: int
+    bytes: int  # of every file in the folder
+    budget: int  # bytes
+    free: int  # bytes on its disk
+    start: int | None  # the earliest and the latest stamp
+    end: int | None
+    seconds: float  # of all clips together, time parked included
+    cameras: dict[str, int]  # clips of each topic
+    robots: dict[str, int]
+    objects: int
+
+
+class Memory:
+    """A folder that does not exist reads as empty. `create`, or else the first write, makes it."""
+
+    def __init__(self, folder: str | Path, settings: Settings | None = None, create: bool = False) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.database = Database(self.folder)
+        self.budget = Budget(self.database, settings or Settings())
+        self.objects = Objects(self.database, self.budget)
+        self.damaged: dict[int, str] = {}  # what was wrong with each clip that was skipped, by its number
+        if os.path.exists(self.folder) and not os.path.isdir(self.folder):
+            raise RoseError(f"{self.folder} is a file; a memory is a folder")
+        with self.database.write() if create and not self.exists else self.database.read():
+            pass  # a newer format is refused now, not at the first search
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self.database.file)
+
+    @property
+    def identity(self) -> Identity | None:
+        stored = self.database.meta("identity")
+        return Identity(*json.loads(stored)) if stored else None
+
+    def verify(self, identity: Identity) -> None:
+        """Refuses features that do not compare with the memory's."""
+        if (own := self.identity) not in (None, identity):
+            made, given = (
+                f"preset {i.preset}, model {i.model}, features {i.fingerprint}" for i in (own, identity) if i
+            )
+            raise RoseError(
+                f"the memory {self.folder} was made with {made}, not with {given}; "
+                "use the preset, model and weights that it was made with, or another folder"
+            )
+
+    def adopt(self, identity: Identity) -> None:
+        """As `verify`, but a new memory takes this identity."""
+        if self.identity is None:
+            with self.database.write() as db:
+                db.execute("INSERT OR IGNORE INTO meta VALUES ('identity', ?)", (json.dumps(astuple(identity)),))
+        self.verify(identity)
+
+    def put(self, recording: Recording, replace: bool = False, recorded: int | None = None) -> bool:
+        """Stores a clip durably, in place of any with its ID.
+
+        With `replace`, a clip that has been forgotten since its last put stays forgotten, and the result is False.
+        `recorded` is the wall clock in seconds, if not now.
+        """
+        with self.database.read() if self.exists else self.database.write() as db:
+            known = db.execute("SELECT bytes FROM clips WHERE id = ?", (recording.clip.id,)).fetchone()
+        self.budget.make_room(max(0, rows.size_of(recording) - (known[0] if known else 0)))
+        with self.database.write() as db:
+            if replace and rows.number_of(db, recording.clip.id) is None:
+                return False
+            self.budget.remember(db)
+            rows.write(db, recording, int(time.time()) if recorded is None else recorded)
+        with suppress(DiskError):  # the clip is stored, whatever happens to the spare pages
+            self.budget.shrink()
+        return True
+
+    def hold(self, clip_id: str, until: int) -> bool:
+        """Notes that the clip's last keyframe was still in view at `until`. False if the clip is gone."""
+        if not self.has(clip_id):
+            return False
+        with self.database.write() as db:
+            count_change(db)
+            query = "UPDATE clips SET held_until = max(held_until, ?), recorded = ? WHERE id = ?"
+            return db.execute(query, (min(int(until), scopes.LATEST), int(time.time()), clip_id)).rowcount > 0
+
+    def tidy(self) -> None:
+        """Applies the age limit, the budget and the floor of free disk. DiskError while there is no room to record."""
+        if self.exists:
+            try:
+                self.budget.expire()
+                self.budget.make_room()
+            finally:
+                self.budget.shrink()
+                self.database.empty_log(wait_s=0)
+
+    def forget(self, ids: Iterable[str] = (), scope: Scope = EVERYTHING, everything: bool = False) -> int:
+        """Wipes the clips that match both `ids` and `scope`, and says how many. Taught objects stay."""
+        wanted = {ids} if isinstance(ids, str) else set(ids)
+        narrowed = bool(wanted) or scope != EVERYTHING
+        if narrowed == everything:
+            raise RoseError("say what to forget: either clips, a time range or a camera, or else everything")
+        with self.database.read() as db:
+            where, values = scopes.condition(db, scope)
+            found = db.execute(f"SELECT id, number, bytes FROM clips WHERE {where} ORDER BY number", values).fetchall()
+        count = self.budget.delete((number, size) for name, number, size in found if not wanted or name in wanted)
+        if self.exists:
+            self.budget.reset()
+            self.budget.shrink()
+            if not self.database.empty_log():
+                raise DiskError(
+                    f"{count} clips are forgotten but not yet wiped, since {self.folder} is being read by another "
+                    "program or its disk is full; ask again"
+                )
+        return count
+
+    def paused(self, key: str) -> bool:
+        return bool(self.database.meta(f"paused {key}"))
+
+    def set_paused(self, key: str, paused: bool) -> None:
+        with self.database.write() as db:
+            set_meta(db, f"paused {key}", bool(paused))
+
+    def has(self, clip_id: str) -> bool:
+        return self._number(clip_id) is not None
+
+    def resolve(self, scope: Scope) -> Scope:
+        """Checks a scope and names the run of its point, as `in_scope` needs."""
+        scopes.window(scope)
+        with self.database.read() as db:
+            return scopes.resolve(db, scope)
+
+    def clips(self, scope: Scope = EVERYTHING, limit: int | None = None) -> list[Clip]:
+        """Newest first."""
+        with self.database.read() as db:
+            where, values = scopes.condition(db, scope)
+            query = f"SELECT {rows.CLIP_COLUMNS} FROM clips WHERE {where} ORDER BY held_until DESC LIMIT :limit"
+            return [rows.to_clip(row) for row in db.execute(query, values | {"limit": -1 if limit is None else limit})]
+
+    def keyframes(self, clip_id: str) -> list[Keyframe]:
+        """Without their pictures. Empty if the clip is gone or damaged."""
+        stored = self._read(self._number(clip_id), rows.read)
+        return packing.unpack_keyframes(stored[1]) if stored else []
+
+    def picture(self, clip_id: str, index: int) -> bytes:
+        """Empty if none is kept, or the clip is gone or damaged."""
+        index = int(index)
+        found = self._read(self._number(clip_id), lambda db, number: rows.read_pictures(db, number, index, index + 1))
+        return found[0] if found else b""
+
+    def load(self, clip_id: str) -> Recording:
+        """Raises DamageError unless all of the clip is sound."""
+        with self.database.read() as db:
+            number = rows.number_of(db, clip_id)
+            if number is None or not (stored := rows.read(db, number)):
+                raise RoseError(f"the memory {self.folder} has no clip {clip_id!r}")
+            keyframes = packing.unpack_keyframes(stored[1])
+            pictures = rows.read_pictures(db, number, 0, len(keyframes))
+        keyframes = [changed(keyframe, picture=picture) for keyframe, picture in zip(keyframes, pictures, strict=True)]
+        return Recording(stored[0], keyframes, packing.unpack_arrays(stored[2]))
+
+    def arrays(self, numbers: Sequence[int]) -> dict[int, tuple[Clip, Arrays]]:
+        """The clips with these numbers that are still there and sound."""
+        found = {number: self._read(number, rows.read) for number in numbers}
+        return {number: (row[0], packing.unpack_arrays(row[2])) for number, row in found.items() if row}
+
+    def columns(self, scope: Scope, *names: str) -> list[NDArray[np.int64]]:
+        """Whole-number columns of the clips in a scope, (n,) each."""
+        with self.database.read() as db:
+            where, values = scopes.condition(db, scope)
+            # One string a column is several times faster than one tuple a clip.
+            joined = ", ".join(f"group_concat(ifnull(CAST({name} AS INTEGER), 0))" for name in names)
+            row = db.execute(f"SELECT {joined} FROM clips WHERE {where}", values).fetchone()
+        return [np.fromstring(column or "", np.int64, sep=",") for column in row]
+
+    def searched(self, scope: Scope = EVERYTHING) -> list[tuple[int, int]]:
+        """The stretches of time that the scope's sound clips cover."""
+        numbers, starts, ends = self.columns(scope, "number", "start", "held_until")
+        sound = ~np.isin(numbers, list(self.damaged))
+        return scopes.spans(starts[sound], ends[sound], scope)
+
+    def path(self, scope: Scope = EVERYTHING, limit: int = 2_000) -> list[Pose]:
+        """Up to `limit` of the scope's poses, evenly spread, in order of recording. They may be of several frames."""
+        scope = self.resolve(scope)
+        numbers = _thin(sorted(self.columns(scope, "number")[0].tolist()), limit)
+        stored = (self._read(number, rows.read) for number in numbers)
+        keyframes = (keyframe for row in stored if row for keyframe in packing.unpack_keyframes(row[1]))
+        return _thin([pose for key in keyframes if (pose := key.viewpoint.pose) and scopes.in_scope(scope, key)], limit)
+
+    def usage(self) -> tuple[int, int]:
+        """Clips and bytes: the part of `info` that is cheap at any size."""
+        with self.database.read() as db:
+            return db.execute("SELECT count(*) FROM clips").fetchone()[0], folder_size(self.folder)
+
+    def info(self) -> Info:
+        with self.database.read() as db:
+            query = "SELECT count(*), min(start), max(held_until), total(held_until - start) / 1e9 FROM clips"
+            clips, start, end, seconds = db.execute(query).fetchone()
+            cameras, robots = (
+                dict(db.execute(f"SELECT {name}, count(*) FROM clips WHERE {name} != '' GROUP BY {name}"))
+                for name in ("camera", "robot")
+            )
+            objects = db.execute("SELECT count(*) FROM objects").fetchone()[0]
+        disk = os.statvfs(next(folder for folder in (self.folder, *self.folder.parents) if folder.exists()))
+        sizes = folder_size(self.folder), self.budget.limit, disk.f_bavail * disk.f_frsize
+        return Info(
+            str(self.folder), FORMAT, self.identity, clips, *sizes, start, end, seconds, cameras, robots, objects
+        )
+
+    def _number(self, clip_id: str) -> int | None:
+        with self.database.read() as db:
+            return rows.number_of(db, clip_id)
+
+    def _read(self, number: int | None, reader: Callable[[sqlite3.Connection, int], T]) -> T | None:
+        """Damage is reported once, and the clip skipped."""
+        if number is None:
+            return None
+        try:
+            with self.database.read() as db:
+                return reader(db, number)
+        except DamageError as error:
+            if number not in self.damaged:
+                log.warning("skipping a damaged clip in %s: %s; `rose check` names it", self.folder, error)
+            self.damaged[number] = str(error)
+            return None
+
+
+def _thin(items: list[T], limit: int) -> list[T]:
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(limit, len(items))).round().astype(int)]
