@@ -29,6 +29,7 @@ class Settings:
     memory: str = setting("~/.ros/rose", ALL, "The memory's folder.")
     preset: str = setting("", RECORD, "Features to record with. Empty: the memory's own, or `default`.", choices=("", *PRESETS))
     model: str = setting("", RECORD, "Clip model. Empty: the memory's own, or `dictionary`.", choices=("", *MODELS))
+    edge_model: str = setting("", RECORD, "OpenCV's structured-edge model, for the `paper` preset. Empty: gradients.")
     weights: str = setting("", ALL, "A folder written by `rose weights`. Empty: the cache, filled on first use.")
     threads: int = setting(1, ALL, "Threads for the network, OpenCV, BLAS and FAISS.", span=(1, 256))
     device: str = setting("auto", ALL, "Where the network runs.", choices=("auto", "cpu", "cuda"))
