@@ -1,0 +1,1 @@
+"""`rose bench`: the paper's experiments and the peers, on a labelled split."""

@@ -1,0 +1,135 @@
+"""A labelled split, and the figures that score answers against it. docs/bench-format.md describes both."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from rose_ros.errors import RoseError
+
+FIGURES = ("mAP", "top1", "located", "yes", "false_yes")
+MEAN = "mean"
+
+Result = Mapping[str, Any]  # one line of `rose search --json`
+
+
+@dataclass(frozen=True)
+class Appearance:
+    frame: int
+    box: tuple[float, float, float, float]  # x, y, width, height in pixels
+
+
+@dataclass(frozen=True)
+class Question:
+    """One query photo and its right answer."""
+
+    photo: Path
+    track: str
+    object: str
+    shown: dict[str, list[Appearance]]  # by the name of each clip that shows the object
+    unsure: frozenset[str]  # clips that count neither way
+
+
+@dataclass(frozen=True)
+class Split:
+    folder: Path
+    fps: float
+    clips: list[Path]  # labelled or not
+    questions: list[Question]
+
+
+def load_split(folder: str | Path) -> Split:
+    folder = Path(folder).expanduser()
+    path = folder / "truth.json"
+    clips = sorted(clip for clip in (folder / "clips").glob("*") if clip.is_file() and not clip.name.startswith("."))
+    try:
+        truth = json.loads(path.read_bytes())
+        questions = [_question(folder, entry, truth["clips"]) for entry in truth["queries"]]
+        split = Split(folder, float(truth["fps"]), clips, questions)
+    except OSError as error:
+        raise RoseError(f"cannot read {path}: {error.strerror}") from None
+    except KeyError as error:
+        raise RoseError(f"{path} lacks the field {error}; see docs/bench-format.md") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise RoseError(f"{path} is not in the format of docs/bench-format.md: {error}") from None
+
+    present = {*clips, *(folder / "queries").glob("*")}
+    for file in [*(folder / "clips" / name for name in truth["clips"]), *(question.photo for question in questions)]:
+        if file not in present:
+            raise RoseError(f"{path} lists {file}, which is not a file directly in clips/ or queries/")
+    if not split.fps > 0:
+        raise RoseError(f"{path} has fps {split.fps:g}; it must be above 0")
+    if any(question.track == MEAN for question in questions):
+        raise RoseError(f"{path} has a track named {MEAN!r}, which is the name of the tracks' average; rename it")
+    if not any(question.shown for question in questions):
+        raise RoseError(f"{path} has no query whose object is in a clip, so there is nothing to measure")
+    return split
+
+
+def _question(folder: Path, entry: Mapping[str, str], clips: Mapping[str, Any]) -> Question:
+    name, shown = entry["object"], defaultdict(list)
+    for clip, labels in clips.items():
+        for sighting in labels["sightings"]:
+            if sighting["object"] == name:
+                x, y, width, height = map(float, sighting["box"])
+                if not (width > 0 and height > 0):
+                    raise ValueError(f"{clip} has the empty box {sighting['box']}")
+                shown[clip].append(Appearance(int(sighting["frame"]), (x, y, width, height)))
+    unsure = frozenset(clip for clip, labels in clips.items() if name in set(labels.get("unsure", ()))) - set(shown)
+    return Question(folder / "queries" / entry["file"], str(entry["track"]), name, dict(shown), unsure)
+
+
+def score(split: Split, results: Iterable[Result]) -> dict[str, dict[str, float]]:
+    """FIGURES for each track, and under MEAN their average over tracks. A figure with no cases is 0."""
+    by_photo = {Path(result["query"]).name: result for result in results}
+    cases: dict[str, list[dict[str, float]]] = defaultdict(list)
+    for question in split.questions:
+        if question.photo.name not in by_photo:
+            raise RoseError(f"there is no result for {question.photo.name}")
+        cases[question.track].append(judge(question, by_photo[question.photo.name], split.fps))
+    tracks = {
+        track: {name: fmean([case[name] for case in judged if name in case] or [0]) for name in FIGURES}
+        for track, judged in cases.items()
+    }
+    return {**tracks, MEAN: {name: fmean(track[name] for track in tracks.values()) for name in FIGURES}}
+
+
+def judge(question: Question, result: Result, fps: float) -> dict[str, float]:
+    """Those of FIGURES that apply to one answer."""
+    named = [(Path(match["source"]).name, match) for match in result["matches"]]
+    named = [(clip, match) for clip, match in named if clip not in question.unsure]
+    claimed = {clip for clip, match in named if match.get("seen")}
+    if not question.shown:
+        return {"false_yes": bool(claimed or result.get("seen"))}
+
+    ranking = list(dict.fromkeys(clip for clip, _ in named))  # a file cut into several clips takes its best rank
+    right = bool(ranking) and ranking[0] in question.shown
+    hits = [rank for rank, clip in enumerate(ranking, 1) if clip in question.shown]
+    figures = {
+        "mAP": sum(count / rank for count, rank in enumerate(hits, 1)) / len(question.shown),
+        "top1": right,
+        "yes": right and ranking[0] in claimed and bool(result.get("seen")),
+        "false_yes": not claimed <= set(question.shown),
+    }
+    if right:
+        figures["located"] = _is_located(named[0][1], question.shown[ranking[0]], fps)
+    return figures
+
+
+def _is_located(match: Result, appearances: Sequence[Appearance], fps: float) -> bool:
+    if match.get("box") is None or match.get("offset_s") is None:
+        return False
+    x, y, width, height = match["box"]
+    for appearance in appearances:
+        left, top, true_width, true_height = appearance.box
+        if (
+            abs(match["offset_s"] * fps - appearance.frame) <= 0.5
+            and left <= x + width / 2 <= left + true_width
+            and top <= y + height / 2 <= top + true_height
+            and 0.1 <= width * height / (true_width * true_height) <= 4
+        ):
+            return True
+    return False

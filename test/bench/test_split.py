@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from rose_ros.bench.split import load_split, score
+from rose_ros.errors import RoseError
+
+MUG = {"object": "mug", "frame": 4, "box": [100, 100, 50, 50]}
+TRUTH = {
+    "fps": 2,
+    "queries": [
+        {"file": "mug.jpg", "track": "kitchen", "object": "mug"},
+        {"file": "ghost.jpg", "track": "kitchen", "object": "ghost"},
+    ],
+    "clips": {
+        "a.mp4": {"sightings": [MUG]},
+        "b.mp4": {"sightings": [MUG]},
+        "part.mp4": {"sightings": [], "unsure": ["mug"]},
+    },
+}
+
+
+def write(folder, truth=TRUTH):
+    for name in [
+        "clips/a.mp4",
+        "clips/b.mp4",
+        "clips/part.mp4",
+        "clips/other.mp4",
+        "queries/mug.jpg",
+        "queries/ghost.jpg",
+    ]:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).touch()
+    (folder / "truth.json").write_text(json.dumps(truth))
+    return folder
+
+
+def figures(folder, matches, seen=False, ghost_seen=False):
+    matches = [{"source": f"clips/{clip}.mp4", **fields} for clip, fields in matches]
+    results = [
+        {"query": "queries/mug.jpg", "seen": seen, "matches": matches},
+        {"query": "ghost.jpg", "seen": ghost_seen, "matches": []},
+    ]
+    return score(load_split(write(folder)), results)["mean"]
+
+
+def test_unsure_clips_and_repeats_take_no_rank_but_unlabelled_files_do(tmp_path):
+    ranking = [(clip, {}) for clip in ["part", "a", "other", "a", "other", "b"]]
+    assert figures(tmp_path, ranking) == pytest.approx(
+        {"mAP": (1 + 2 / 3) / 2, "top1": 1, "located": 0, "yes": 0, "false_yes": 0}
+    )
+
+
+def test_a_clip_left_out_of_the_answer_counts_as_missed(tmp_path):
+    assert figures(tmp_path, [("a", {})])["mAP"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("offset", "box", "located"),
+    [(2.2, [110, 110, 40, 40], 1), (2.3, [110, 110, 40, 40], 0), (2, [140, 110, 40, 40], 0), (2, [0, 0, 250, 250], 0)],
+)
+def test_located_needs_the_moment_the_place_and_the_size(tmp_path, offset, box, located):
+    assert figures(tmp_path, [("a", {"offset_s": offset, "box": box})])["located"] == located
+
+
+def test_verdicts_count_for_and_against(tmp_path):
+    yes = {"seen": True}
+    right = figures(tmp_path, [("a", yes), ("part", yes)], seen=True)
+    assert (right["yes"], right["false_yes"]) == (1, 0)
+    wrong = figures(tmp_path, [("other", yes), ("a", yes)], seen=True)
+    assert (wrong["yes"], wrong["false_yes"]) == (0, 0.5)
+    assert figures(tmp_path, [], ghost_seen=True)["false_yes"] == 0.5
+
+
+def test_every_query_needs_a_result(tmp_path):
+    with pytest.raises(RoseError, match=r"mug\.jpg"):
+        score(load_split(write(tmp_path)), [])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fps": 0}, "fps 0"),
+        ({"clips": {"gone.mp4": {"sightings": [MUG]}}}, "gone.mp4"),
+        ({"clips": {"a.mp4": {}}}, "sightings"),
+        ({"clips": {"a.mp4": {"sightings": [{**MUG, "box": [1, 1, 0, 5]}]}}}, "empty box"),
+        ({"clips": []}, "format"),
+        ({"queries": []}, "nothing to measure"),
+        ({"queries": [{"file": "../truth.json", "track": "t", "object": "mug"}]}, "directly in"),
+        ({"queries": [{"file": "mug.jpg", "track": "mean", "object": "mug"}]}, "rename"),
+    ],
+)
+def test_a_faulty_split_is_refused_with_the_cause(tmp_path, change, message):
+    with pytest.raises(RoseError, match=message):
+        load_split(write(tmp_path, TRUTH | change))
+
+
+def test_a_folder_without_labels_is_refused(tmp_path):
+    with pytest.raises(RoseError, match=r"truth\.json"):
+        load_split(tmp_path)
