@@ -1,0 +1,1 @@
+"""Messages, photos, videos, image folders and bags in; photos and frames out."""

@@ -1,0 +1,160 @@
+"""Pixels of `sensor_msgs` images, raw or compressed. Messages may come from rclpy or from rosbags."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from rose_ros.errors import RoseError
+from rose_ros.limits import MAX_PIXELS
+from rose_ros.records import Image
+
+# Pillow warns below our own limit, which `open_picture` enforces.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+
+
+class NotACamera(RoseError):
+    """The topic's kind of message can never be used, unlike a single damaged frame."""
+
+
+class Layout(NamedTuple):
+    channels: int
+    depth: int  # bytes a value
+    to_rgb: int | None  # OpenCV's conversion
+
+
+# OpenCV names a Bayer pattern by its second row, ROS by its first.
+BAYER = {
+    "rggb": cv2.COLOR_BayerBG2RGB,
+    "bggr": cv2.COLOR_BayerRG2RGB,
+    "gbrg": cv2.COLOR_BayerGR2RGB,
+    "grbg": cv2.COLOR_BayerGB2RGB,
+}
+COLOURS = {
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+} | {f"bayer_{pattern}": (1, code) for pattern, code in BAYER.items()}
+LAYOUTS = {f"{name}{8 * depth}": Layout(n, depth, code) for name, (n, code) in COLOURS.items() for depth in (1, 2)} | {
+    "8uc1": Layout(1, 1, cv2.COLOR_GRAY2RGB),
+    "8uc3": Layout(3, 1, cv2.COLOR_BGR2RGB),
+    "8uc4": Layout(4, 1, cv2.COLOR_BGRA2RGB),
+    "yuv422": Layout(2, 1, cv2.COLOR_YUV2RGB_UYVY),
+    "uyvy": Layout(2, 1, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422_yuy2": Layout(2, 1, cv2.COLOR_YUV2RGB_YUY2),
+    "yuyv": Layout(2, 1, cv2.COLOR_YUV2RGB_YUY2),
+    "nv12": Layout(1, 1, cv2.COLOR_YUV2RGB_NV12),
+    "nv21": Layout(1, 1, cv2.COLOR_YUV2RGB_NV21),
+}
+PLANAR = ("nv12", "nv21")
+DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1", "compresseddepth")
+VIDEO = ("264", "265", "hevc", "avc", "av1", "vp8", "vp9", "theora")
+FRAME_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
+
+
+def is_raw(msg: Any) -> bool:
+    return hasattr(msg, "encoding")
+
+
+def check_kind(msg: Any) -> None:
+    """Raises NotACamera for depth, video packets and unknown encodings. Reads no pixels."""
+    label = (msg.encoding if is_raw(msg) else msg.format)[:80]
+    if any(word in label.lower() for word in DEPTH):
+        raise NotACamera(f"{label} is a depth encoding; use the camera's colour or mono topic")
+    if any(word in label.lower() for word in VIDEO):
+        raise NotACamera(f"{label} is a video codec; use the camera's raw, JPEG or PNG topic")
+    if is_raw(msg) and label.lower() not in LAYOUTS:
+        raise NotACamera(f"the encoding {label!r} is unknown; use an RGB, BGR, mono, YUV 4:2:2, NV12 or Bayer topic")
+
+
+def check_size(width: int, height: int) -> None:
+    if width < 1 or height < 1:
+        raise RoseError(f"the image is empty ({width}x{height})")
+    if width * height > MAX_PIXELS:
+        raise RoseError(f"the image is {width}x{height}; the limit is {MAX_PIXELS // 10**6} megapixels")
+
+
+def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """8- or 16-bit values -> 8-bit. Sensors often fill only the low 10, 12 or 14 bits, and no header says so."""
+    if values.dtype == np.uint8:
+        return values
+    used = int(values.max()).bit_length()
+    return (values >> (max(10, used + used % 2) - 8)).astype(np.uint8)
+
+
+def raw_values(msg: Any) -> NDArray[np.uint8]:
+    """Image -> (rows, width, channels) in the message's own colour layout, without padding."""
+    check_kind(msg)
+    encoding, width, height, step = msg.encoding.lower(), int(msg.width), int(msg.height), int(msg.step)
+    channels, depth, _ = LAYOUTS[encoding]
+    check_size(width, height)
+    planar = encoding in PLANAR
+    if (width % 2 and (planar or channels == 2)) or (height % 2 and planar):
+        raise RoseError(f"{encoding} cannot have the odd size {width}x{height}")
+    data = np.frombuffer(msg.data, np.uint8)
+    rows, row_bytes = height * 3 // 2 if planar else height, width * channels * depth
+    if planar and 2 * step == 3 * width and data.size == step * height:
+        step = width  # some drivers spread the chroma plane over `step`, to keep size = step * height
+    if step < row_bytes:
+        raise RoseError(f"step is {step}, but a row of {width} {encoding} pixels takes {row_bytes} bytes")
+    if data.size < rows * step:
+        raise RoseError(f"the data is {data.size} bytes, but {width}x{height} {encoding} takes {rows * step}")
+    packed = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
+    values = packed.view(f"{'>' if msg.is_bigendian else '<'}u{depth}")
+    return to_bytes(values).reshape(rows, width, channels)
+
+
+def decode_raw(msg: Any) -> Image:
+    """`sensor_msgs/Image` -> RGB. For `rgb8` the result shares the message's memory."""
+    return _to_rgb(raw_values(msg), msg.encoding.lower())
+
+
+def decode_compressed(msg: Any) -> Image:
+    """`sensor_msgs/CompressedImage` -> RGB."""
+    check_kind(msg)
+    with open_picture(bytes(msg.data), FRAME_FORMATS):
+        decoded = cv2.imdecode(np.frombuffer(msg.data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if decoded is None or decoded.dtype not in (np.uint8, np.uint16):
+        raise RoseError(f"the {len(msg.data)} bytes of the compressed image are damaged, or not 8- or 16-bit")
+    values = np.atleast_3d(to_bytes(decoded))
+    # image_transport writes "<the camera's encoding>; <codec> compressed <the order that it gave the codec>".
+    original, _, packing = msg.format.lower().partition(";")
+    if values.shape[2] == 1:
+        return _to_rgb(values, original if original.startswith("bayer") and original in LAYOUTS else "mono8")
+    return _to_rgb(values, ("rgb" if "compressed rgb" in packing else "bgr") + ("a8" if values.shape[2] == 4 else "8"))
+
+
+def decode(msg: Any) -> Image:
+    return decode_raw(msg) if is_raw(msg) else decode_compressed(msg)
+
+
+@contextmanager
+def open_picture(file: Any, formats: tuple[str, ...]) -> Iterator[PIL.Image.Image]:
+    """A path or bytes -> the picture with its size checked and no pixels read. Damage found in the block is a RoseError."""
+    try:
+        with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=formats) as picture:
+            check_size(*picture.size)
+            yield picture
+    except (RoseError, MemoryError):
+        raise
+    except PIL.Image.DecompressionBombError:
+        raise RoseError(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except PIL.UnidentifiedImageError:
+        raise RoseError(f"it is empty or not an image ({', '.join(formats)} are read)") from None
+    except Exception as error:  # each codec has its own exceptions for a damaged file
+        raise RoseError(getattr(error, "strerror", None) or f"the image is damaged: {error}") from None
+
+
+def _to_rgb(values: NDArray[np.uint8], encoding: str) -> Image:
+    code = LAYOUTS[encoding].to_rgb
+    if encoding.startswith("bayer") and min(values.shape[:2]) < 3:
+        raise RoseError(f"{values.shape[1]}x{values.shape[0]} is too small for a Bayer pattern")
+    return values if code is None else np.asarray(cv2.cvtColor(values, code), np.uint8)
