@@ -27,7 +27,7 @@ def folder_size(folder: Path) -> int:
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(FileNotFoundError):
-                total += os.lstat(os.path.join(parent, name)).st_size
+                total += Path(parent, name).lstat().st_size
     return total
 
 
@@ -122,7 +122,8 @@ class Budget:
         """Deletes (number, bytes) in transactions that are small, since the log takes a copy of each wiped page."""
         waiting, deleted = deque(clips), 0
         while waiting:
-            room, batch = self._step(), []
+            room = self._step()
+            batch: list[int] = []
             while waiting and (not batch or waiting[0][1] <= room):
                 number, size = waiting.popleft()
                 batch.append(number)

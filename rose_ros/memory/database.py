@@ -72,6 +72,11 @@ class Database:
             db.execute("COMMIT")
             _empty_log(db, 0.05)
 
+    def create(self) -> None:
+        if not self.file.exists():
+            with self.write():
+                pass
+
     def meta(self, key: str) -> Any:
         with self.read() as db:
             return get_meta(db, key)
@@ -92,7 +97,7 @@ class Database:
 
     def log_size(self) -> int:
         with suppress(FileNotFoundError):
-            return os.path.getsize(f"{self.file}-wal")
+            return Path(f"{self.file}-wal").stat().st_size
         return 0
 
     @contextmanager
@@ -135,6 +140,8 @@ class Database:
             inode = self.file.stat().st_ino
         except FileNotFoundError:
             return _blank(), None
+        except NotADirectoryError:
+            raise RoseError(f"{self.folder} is not a folder; a memory is a folder") from None
         with self._lock:
             while self._idle:
                 known, db = self._idle.pop()

@@ -75,8 +75,7 @@ def _reserve(target: Memory, incoming: int) -> None:
     """Raises a budget that was not given in this call to hold everything; refuses what cannot fit."""
     if not incoming:
         return
-    with target.database.write():  # makes the folder
-        pass
+    target.database.create()
     budget, extra = target.budget, incoming * SPARE
     free = shutil.disk_usage(target.folder).free
     if extra > free - budget.floor:

@@ -4,6 +4,7 @@ import json
 import math
 import zlib
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def pack_pictures(pictures: Sequence[bytes]) -> bytes:
 
 def unpack_pictures(data: bytes, count: int) -> list[bytes]:
     ends = np.cumsum([4 * count, *np.frombuffer(data, "<u4", count).tolist()]).tolist()
-    return [data[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+    return [data[start:end] for start, end in pairwise(ends)]
 
 
 def _aligned(size: int) -> int:

@@ -58,10 +58,10 @@ class Memory:
         self.budget = Budget(self.database, settings or Settings())
         self.objects = Objects(self.database, self.budget)
         self.damaged: dict[int, str] = {}  # what was wrong with each clip that was skipped, by its number
-        if os.path.exists(self.folder) and not os.path.isdir(self.folder):
-            raise RoseError(f"{self.folder} is a file; a memory is a folder")
-        with self.database.write() if create and not self.exists else self.database.read():
-            pass  # a newer format is refused now, not at the first search
+        with self.database.read():  # a newer format or a bad path is refused now, not at the first search
+            pass
+        if create:
+            self.database.create()
 
     def close(self) -> None:
         self.database.close()
@@ -74,7 +74,7 @@ class Memory:
 
     @property
     def exists(self) -> bool:
-        return os.path.exists(self.database.file)
+        return self.database.file.exists()
 
     @property
     def identity(self) -> Identity | None:
@@ -105,7 +105,8 @@ class Memory:
         With `replace`, a clip that has been forgotten since its last put stays forgotten, and the result is False.
         `recorded` is the wall clock in seconds, if not now.
         """
-        with self.database.read() if self.exists else self.database.write() as db:
+        self.database.create()
+        with self.database.read() as db:
             known = db.execute("SELECT bytes FROM clips WHERE id = ?", (recording.clip.id,)).fetchone()
         self.budget.make_room(max(0, rows.size_of(recording) - (known[0] if known else 0)))
         with self.database.write() as db:
