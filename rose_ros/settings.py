@@ -17,7 +17,12 @@ SEARCH = ("search",)
 
 
 def setting(
-    default: Any, users: tuple[str, ...], about: str, *, span: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
+    default: Any,
+    users: tuple[str, ...],
+    about: str,
+    *,
+    span: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
 ) -> Any:
     return field(default=default, metadata={"users": users, "about": about, "span": span, "choices": choices})
 
@@ -27,7 +32,9 @@ class Settings:
     """Checked on creation."""
 
     memory: str = setting("~/.ros/rose", ALL, "The memory's folder.")
-    preset: str = setting("", RECORD, "Features to record with. Empty: the memory's own, or `default`.", choices=("", *PRESETS))
+    preset: str = setting(
+        "", RECORD, "Features to record with. Empty: the memory's own, or `default`.", choices=("", *PRESETS)
+    )
     model: str = setting("", RECORD, "Clip model. Empty: the memory's own, or `dictionary`.", choices=("", *MODELS))
     edge_model: str = setting("", RECORD, "OpenCV's structured-edge model, for the `paper` preset. Empty: gradients.")
     weights: str = setting("", ALL, "A folder written by `rose weights`. Empty: the cache, filled on first use.")
@@ -38,7 +45,9 @@ class Settings:
     clip_seconds: float = setting(30.0, RECORD, "The longest clip, in seconds.", span=(1.0, 300.0))
     pictures: bool = setting(True, RECORD, "Keep a small picture of each keyframe. Off: no pixels reach the disk.")
     robot: str = setting("", RECORD, "This robot's name, kept with each clip. Empty: the host name.")
-    map_frame: str = setting("map", RECORD, "The frame for poses. Where TF does not reach it, the root of the camera's tree.")
+    map_frame: str = setting(
+        "map", RECORD, "The frame for poses. Where TF does not reach it, the root of the camera's tree."
+    )
     base_frame: str = setting("base_link", RECORD, "The robot's base, for navigation goals.")
     pose_topic: str = setting("", RECORD, "A pose or odometry topic to use in place of TF.")
 
@@ -47,7 +56,10 @@ class Settings:
     min_free_mb: float = setting(200.0, RECORD, "Free disk to leave for others, in MB.", span=(0.0, 1e9))
 
     min_confidence: float = setting(
-        0.5, (*SEARCH, *LIVE), "The confidence that counts as seen. Higher: fewer false alarms, more misses.", span=(0.01, 0.99)
+        0.5,
+        (*SEARCH, *LIVE),
+        "The confidence that counts as seen. Higher: fewer false alarms, more misses.",
+        span=(0.01, 0.99),
     )
 
     def __post_init__(self) -> None:

@@ -1,0 +1,14 @@
+"""Front ends: frames to region features, photos to a query."""
+
+from rose_ros.features.protocol import FrontEnd
+from rose_ros.settings import Settings
+
+
+def make_front_end(preset: str, settings: Settings) -> FrontEnd:
+    if preset == "paper":
+        from rose_ros.features.paper import PaperFrontEnd
+
+        return PaperFrontEnd(settings)
+    from rose_ros.features.dino import DinoFrontEnd
+
+    return DinoFrontEnd(settings)

@@ -23,6 +23,14 @@ class Query:
     weights: Floats  # (p,), summing to 1
     detail: Arrays = field(default_factory=dict)  # what the second look needs; empty where there is none
 
+    def to_arrays(self) -> Arrays:
+        return {"parts": self.parts, "weights": self.weights, **self.detail}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Query":
+        detail = dict(arrays)
+        return cls(detail.pop("parts"), detail.pop("weights"), detail)
+
 
 class FrontEnd(Protocol):
     @property

@@ -1,0 +1,109 @@
+"""The Python API: a memory with the pipeline that fills and searches it."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rose_ros.errors import RoseError
+from rose_ros.features.protocol import Query
+from rose_ros.limits import MAX_TOP_K
+from rose_ros.memory import Memory
+from rose_ros.memory.objects import key_of
+from rose_ros.pipeline import Pipeline
+from rose_ros.records import Answer, Scope
+from rose_ros.search.searcher import Searcher
+from rose_ros.search.views import Views, listed, load_views
+from rose_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from rose_ros.indexing import Report
+
+EVERYTHING = Scope()
+
+
+class Rose:
+    """`Rose(folder, threads=2)` takes any field of Settings. The network is loaded when first needed."""
+
+    def __init__(self, memory: str | Path = Settings.memory, **settings: Any) -> None:
+        self.settings = Settings(memory=str(memory), **settings)
+        self.memory = Memory(self.settings.folder, self.settings)
+        self._searcher: Searcher | None = None
+        self._loading = threading.Lock()
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Rose":
+        return cls(**asdict(settings))
+
+    def close(self) -> None:
+        self.memory.close()
+
+    def __enter__(self) -> "Rose":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._load().pipeline
+
+    def index(
+        self,
+        paths: str | Path | Sequence[str | Path],
+        topics: Sequence[str] = (),
+        progress: Any = None,
+        ray: str | None = None,
+    ) -> "Report":
+        """Adds videos, folders of images and bags. A file that fails is named in the report, and the rest go on."""
+        from rose_ros import indexing
+
+        searcher = self._load()
+        files = [Path(path) for path in ([paths] if isinstance(paths, (str, Path)) else paths)]
+        report = indexing.index(self.memory, searcher.pipeline, self.settings, files, topics, progress, ray)
+        return report
+
+    def search(
+        self,
+        views: Views = (),
+        *,
+        name: str = "",
+        scope: Scope = EVERYTHING,
+        top_k: int = 10,
+        latest: bool = False,
+        min_confidence: float | None = None,
+    ) -> Answer:
+        """Was the object in `views` (files, RGB arrays or Photos), or the one taught as `name`, seen?
+
+        With `latest`, the clips in which it was seen come newest first.
+        """
+        if bool(name) == bool(listed(views)):
+            raise RoseError("give either an image of the object or its name" + (", not both" if name else ""))
+        if not 1 <= top_k <= MAX_TOP_K:
+            raise RoseError(f"top_k is {top_k}; it must be from 1 to {MAX_TOP_K}")
+        needed = (self.settings if min_confidence is None else Settings(min_confidence=min_confidence)).min_confidence
+        scope = self.memory.resolve(scope)
+        subject = Query.from_arrays(self.memory.objects.get(name)) if name else load_views(views)
+        if not self.memory.clips(limit=1):
+            return Answer(False, f"the memory {self.memory.folder} is empty: no clip has been recorded yet")
+        searcher = self._load()
+        query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
+        return searcher.search(query, scope, top_k, latest, needed)
+
+    def teach(self, name: str, views: Views) -> None:
+        """Keeps the object's features, but no pixels, under `name`. Teaching a name again replaces them."""
+        key_of(name)
+        photos, pipeline = load_views(views), self.pipeline
+        self.memory.adopt(pipeline.identity)
+        self.memory.objects.put(name, pipeline.front_end.query(photos).to_arrays())
+
+    def _load(self) -> Searcher:
+        with self._loading:
+            identity = self.memory.identity
+            # A search node may be up before the recorder has said what the memory is made with.
+            if self._searcher is None or identity not in (None, self._searcher.pipeline.identity):
+                pipeline = Pipeline(self.settings, identity)
+                self.memory.verify(pipeline.identity)
+                self._searcher = Searcher(self.memory, pipeline)
+            return self._searcher

@@ -1,0 +1,114 @@
+"""DINOv2-S on ONNX Runtime: patches in, tokens out."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+import numpy as np
+import PIL.Image
+from safetensors import safe_open
+
+from rose_ros.errors import RoseError
+from rose_ros.features import weights
+from rose_ros.records import Floats, Image
+from rose_ros.settings import Settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # recent releases upload usage events unless this is set before the import
+import onnxruntime
+
+PATCH = 14  # px
+HEADS = 6
+MEAN = np.tile(np.array([0.485, 0.456, 0.406], np.float32) * 255, PATCH * PATCH)
+SPREAD = np.tile(np.array([0.229, 0.224, 0.225], np.float32) * 255, PATCH * PATCH)
+CUDA = "CUDAExecutionProvider"
+
+
+@dataclass(frozen=True)
+class Patches:
+    pixels: Image  # (n, 588)
+    positions: Floats  # (n, 384)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    summary: Floats  # (384,), the class token
+    patches: Floats  # (n, 384)
+    attention: Floats  # (heads, n): what the class token attends to in the last block; rows sum to 1
+
+
+class Backbone:
+    """Runs in int8 on a CPU and in fp16 on CUDA, unless `precision` says otherwise. Safe to share between threads."""
+
+    def __init__(self, settings: Settings, precision: str = "") -> None:
+        source = weights.fetch(weights.DINO, settings.weights)
+        self.digest = weights.digest(source)
+        with safe_open(source, "numpy") as file:
+            positions, bias = file.get_tensor("pos_embed")[0], file.get_tensor("patch_embed.proj.bias")
+            self._first = positions[0] + file.get_tensor("cls_token")[0, 0]
+        side = round((len(positions) - 1) ** 0.5)
+        self._positions = (positions[1:] + bias).reshape(side, side, -1)
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = settings.threads
+        options.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # idle threads leave the cores to others
+        options.enable_mem_pattern = False  # a pattern is kept for every input size, without end
+
+        def start(provider: str, usual: str) -> onnxruntime.InferenceSession:
+            model = weights.converted(source, self.digest, precision or usual)
+            return onnxruntime.InferenceSession(model, options, providers=[provider])
+
+        self.on_gpu = False
+        if settings.device != "cpu" and CUDA in onnxruntime.get_available_providers():
+            self._session = start(CUDA, "fp16")
+            self.on_gpu = CUDA in self._session.get_providers()  # the GPU build falls back to the CPU by itself
+        if not self.on_gpu:
+            if settings.device == "cuda":
+                raise RoseError(
+                    "device is cuda, but ONNX Runtime finds no GPU: install onnxruntime-gpu in place of onnxruntime"
+                )
+            self._session = start("CPUExecutionProvider", "int8")
+
+    def patches(self, image: Image) -> Patches:
+        """An image whose sides are multiples of PATCH -> all its patches, row by row."""
+        rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
+        pixels = image.reshape(rows, PATCH, columns, PATCH * 3).transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+        side = len(self._positions)
+        by_row = (_resampling(side, rows) @ self._positions.reshape(side, -1)).reshape(rows, side, -1)
+        return Patches(pixels, (_resampling(side, columns) @ by_row).reshape(rows * columns, -1))
+
+    def run(self, inputs: Sequence[Patches]) -> list[Tokens]:
+        # On a CPU batches gain nothing, and int8 ranges would make an image's tokens depend on its neighbours'.
+        batches = (
+            [list(same) for _, same in groupby(inputs, lambda one: len(one.pixels))]
+            if self.on_gpu
+            else [[one] for one in inputs]
+        )
+        return [tokens for batch in batches for tokens in self._run(batch)]
+
+    def _run(self, batch: list[Patches]) -> list[Tokens]:
+        patches = np.zeros((len(batch), len(batch[0].pixels) + 1, len(MEAN)), np.float32)
+        patches[:, 1:] = [(one.pixels - MEAN) / SPREAD for one in batch]
+        offsets = np.stack([np.vstack([self._first, one.positions]) for one in batch])
+        outputs = self._session.run(None, {"patches": patches, "offsets": offsets})
+        return [
+            Tokens(tokens[0], tokens[1:], _attention(queries[0], keys[1:]))
+            for tokens, queries, keys in zip(*outputs, strict=True)
+        ]
+
+
+def _attention(query: Floats, keys: Floats) -> Floats:
+    logits = (keys * query).reshape(len(keys), HEADS, -1).sum(axis=2).T * (HEADS / len(query)) ** 0.5
+    shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
+@cache
+def _resampling(before: int, after: int) -> Floats:
+    """(after, before): antialiased bicubic resampling, as timm applies it to the position embedding."""
+    identity = PIL.Image.fromarray(np.eye(before, dtype=np.float32))
+    return np.asarray(identity.resize((before, after), PIL.Image.Resampling.BICUBIC))
