@@ -122,7 +122,7 @@ class Database:
             yield db
             db.rollback()
         except BaseException:
-            db.close()  # a connection that met a read-only or full disk may stay that way
+            db.close()
             raise
         if inode is None:
             db.close()
@@ -148,9 +148,9 @@ class Database:
                 if known == inode:
                     return db, inode
                 db.close()  # the folder was deleted and made again
+        keep = os.access(self.file, os.W_OK)  # a connection opened on a read-only disk stays read-only for good
         try:
             db, made = self._open("mode=rw", writing)
-            keep = True
         except sqlite3.OperationalError:
             if writing:
                 raise

@@ -204,7 +204,11 @@ class Memory:
 
     def arrays(self, numbers: Sequence[int]) -> dict[int, tuple[Clip, Arrays]]:
         """The clips with these numbers that are still there and sound."""
-        found = {number: self._read(number, rows.read) for number in numbers}
+        try:
+            with self.database.read() as db:
+                found = {number: rows.read(db, number) for number in numbers}
+        except DamageError:
+            found = {number: self._read(number, rows.read) for number in numbers}
         return {number: (row[0], packing.unpack_arrays(row[2])) for number, row in found.items() if row}
 
     def columns(self, scope: Scope, *names: str) -> list[NDArray[np.int64]]:
