@@ -46,3 +46,10 @@ def test_search_goes_on_and_recording_resumes_on_a_full_or_read_only_disk():
         "stored clips lost": 0,
         "checks failed": 0,
     }
+
+
+def test_no_announced_clip_is_lost_to_a_kill_and_imports_resume():
+    counts = benchmark("crashes.py", "--kills", "6")
+    assert [count for name, count in counts.items() if name.startswith("kills")] == [2, 2, 2]
+    faults = ("announced clips lost", "checks failed", "emptied too far", "imports with duplicates or gaps")
+    assert [counts[name] for name in faults] == [0, 0, 0, 0]
