@@ -138,7 +138,7 @@ def decode(msg: Any) -> Image:
 
 @contextmanager
 def open_picture(file: Any, formats: tuple[str, ...]) -> Iterator[PIL.Image.Image]:
-    """A path or bytes -> the picture with its size checked and no pixels read. Damage found in the block is a RoseError."""
+    """A path or bytes -> the picture, its size checked and no pixels read. Later damage is a RoseError too."""
     try:
         with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=formats) as picture:
             check_size(*picture.size)

@@ -1,0 +1,3 @@
+from rose_ros.cli import main
+
+main()

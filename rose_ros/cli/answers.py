@@ -1,0 +1,95 @@
+"""An answer as JSON and in words."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import PurePath
+from typing import Any
+
+from rose_ros.cli import terminal
+from rose_ros.cli.times import CALENDAR, show_length, show_span
+from rose_ros.records import SECOND, Answer, Clip, Match, Pose
+
+
+def clip_json(clip: Clip) -> dict[str, Any]:
+    times = {"start": clip.start / SECOND, "end": clip.end / SECOND, "held_until": clip.held_until / SECOND}
+    return {"clip_id": clip.id, "source": clip.source, "camera": clip.camera, "robot": clip.robot, **times}
+
+
+def answer_json(query: str, answer: Answer) -> dict[str, Any]:
+    return {
+        "query": query,
+        "seen": bool(answer.seen),
+        "message": answer.message,
+        "searched": [[start / SECOND, end / SECOND] for start, end in answer.searched],
+        "matches": [_match_json(match) for match in answer.matches],
+    }
+
+
+def print_answer(query: str, answer: Answer) -> None:
+    terminal.say(f"{query}: {verdict(answer)}")
+    heads = "#", "seen", "confidence", "when", "source", "place", "box", "clip"
+    terminal.table(heads, (_row(rank, match) for rank, match in enumerate(answer.matches, 1)))
+    terminal.say(coverage(answer.searched))
+
+
+def verdict(answer: Answer) -> str:
+    if best := next((match for match in answer.matches if match.seen), None):
+        place = f", from {show_place(best.sighting.pose)}" if best.sighting and best.sighting.pose else ""
+        return f"SEEN at {when(best)} in {show_source(best.clip)}{place}."
+    if answer.matches:
+        return "NOT SEEN. These clips come closest, but none is sure enough."
+    return f"NOT SEEN ({answer.message})."
+
+
+def coverage(searched: Sequence[tuple[int, int]]) -> str:
+    if not searched:
+        return "No footage was searched."
+    dated = [span for span in searched if span[0] >= CALENDAR]
+    parts = [f"{show_span(*span)}" for span in dated] if len(dated) <= 3 else []
+    if len(dated) > 3:
+        length = show_length(sum(end - start for start, end in dated) / SECOND)
+        parts = [f"{length} in {len(dated)} stretches, {show_span(dated[0][0], dated[-1][1])}"]
+    if undated := [span for span in searched if span[0] < CALENDAR]:
+        parts.append(f"{show_span(undated[0][0], undated[-1][1])} of footage without dates")
+    return f"Searched {'; '.join(parts)}."
+
+
+def judgement(match: Match) -> str:
+    return "yes" if match.seen else "no" if match.checked else "unchecked"
+
+
+def when(match: Match) -> str:
+    if match.sighting:
+        return show_span(match.sighting.stamp, match.sighting.last_seen)
+    return show_span(match.clip.start, match.clip.held_until)
+
+
+def show_source(clip: Clip) -> str:
+    return clip.source if clip.source == clip.camera else f"{PurePath(clip.source).name} {clip.camera}".strip()
+
+
+def show_place(pose: Pose) -> str:
+    return f"{pose.frame} ({pose.position[0]:.2f}, {pose.position[1]:.2f})"
+
+
+def _row(rank: int, match: Match) -> tuple[str, ...]:
+    sighting, confidence = match.sighting, f"{match.confidence:.2f}" if match.checked else ""
+    place = show_place(sighting.pose) if sighting and sighting.pose else ""
+    box = ",".join(map(str, sighting.box)) if sighting else ""
+    return str(rank), judgement(match), confidence, when(match), show_source(match.clip), place, box, match.clip.id
+
+
+def _match_json(match: Match) -> dict[str, Any]:
+    seen = match.sighting
+    return clip_json(match.clip) | {
+        "error": float(match.error),
+        "confidence": float(match.confidence),
+        "seen": bool(match.seen),
+        "checked": bool(match.checked),
+        "stamp": seen and seen.stamp / SECOND,
+        "last_seen": seen and seen.last_seen / SECOND,
+        "offset_s": seen and (seen.stamp - match.clip.origin) / SECOND,
+        "box": seen and [int(value) for value in seen.box],
+        "pose": seen and seen.pose and asdict(seen.pose),
+        "goal": seen and seen.goal and asdict(seen.goal),
+    }

@@ -1,0 +1,89 @@
+"""Commands that look after a memory's clips: `info`, `clips`, `forget` and `check`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from rose_ros.cli.answers import clip_json, show_source
+from rose_ros.cli.options import Json, open_memory, with_scope, with_settings
+from rose_ros.cli.terminal import complain, count, say, say_json, table
+from rose_ros.cli.times import show_length, show_span
+from rose_ros.errors import RoseError
+from rose_ros.records import SECOND, Scope
+from rose_ros.settings import Settings
+
+
+@with_settings("memory")
+def info(*, as_json: Json = False, settings: Settings) -> None:
+    """Show what a memory holds."""
+    with open_memory(settings) as memory:
+        about = memory.info()
+    if as_json:
+        times = {"start": about.start and about.start / SECOND, "end": about.end and about.end / SECOND}
+        return say_json(asdict(about) | times)
+    made = about.identity
+    lines = {
+        "memory": f"{about.folder} (format {about.format})",
+        "made with": made and f"preset {made.preset}, model {made.model}, features {made.fingerprint}",
+        "clips": f"{about.clips:,} ({show_length(about.seconds)})",
+        "times": about.start is not None and about.end is not None and show_span(about.start, about.end),
+        "size": f"{about.bytes / 1e6:,.1f} of {about.budget / 1e6:,.0f} MB; {about.free / 1e6:,.0f} MB of disk free",
+        "cameras": ", ".join(f"{name} ({clips:,})" for name, clips in about.cameras.items()),
+        "robots": ", ".join(f"{name} ({clips:,})" for name, clips in about.robots.items()),
+        "objects": str(about.objects),
+    }
+    for label, text in lines.items():
+        if text:
+            say(f"{label:11}{text}")
+
+
+@with_settings("memory")
+@with_scope
+def clips(
+    *,
+    top: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the newest N.")] = None,
+    as_json: Json = False,
+    scope: Scope,
+    settings: Settings,
+) -> None:
+    """List clips, newest first."""
+    with open_memory(settings) as memory:
+        found = memory.clips(scope, top)
+    if as_json:
+        for clip in found:
+            say_json(clip_json(clip))
+        return
+    rows = ((c.id, show_span(c.start, c.held_until), show_source(c), c.robot, "open" * c.open) for c in found)
+    table(("clip", "when", "source", "robot", "state"), rows)
+    say(f"{count(len(found), 'clip')}.")
+
+
+@with_settings("memory")
+@with_scope
+def forget(
+    *,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[CLIP]...", help="Clip IDs.", show_default=False)] = None,
+    everything: Annotated[bool, typer.Option("--everything", help="Wipe all clips. Taught objects stay.")] = False,
+    scope: Scope,
+    settings: Settings,
+) -> None:
+    """Wipe the clips that match all that is given."""
+    with open_memory(settings) as memory:
+        unknown = [clip_id for clip_id in ids or () if not memory.has(clip_id)]
+        say(f"Forgot {count(memory.forget(ids or (), scope, everything), 'clip')}.")
+    if unknown:
+        raise RoseError(f"the memory had no clip {', '.join(map(repr, unknown))}")
+
+
+@with_settings("memory")
+def check(*, settings: Settings) -> None:
+    """Verify every byte of a memory."""
+    from rose_ros.memory import check as checking
+
+    with open_memory(settings) as memory:
+        report = checking.check(memory)
+    for text in report.notes + report.problems:
+        complain(text)
+    say(f"{count(report.clips, 'sound clip')}, {count(len(report.problems), 'problem')}.")
+    raise typer.Exit(0 if report.ok else 1)

@@ -1,0 +1,66 @@
+"""Commands that fill a folder: `index`, `merge` and `weights`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rose_ros.cli.options import with_settings
+from rose_ros.cli.terminal import complain, count, progress_bar, say
+from rose_ros.settings import Settings
+
+
+@with_settings("record")
+def index(
+    *,
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Videos, bags, images, or folders of them.")],
+    topic: Annotated[
+        list[str] | None, typer.Option(help="A camera to take from bags; may be repeated. Default: all.")
+    ] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster; `local` starts one.")] = None,
+    settings: Settings,
+) -> None:
+    """Add videos, bags and folders of images to a memory."""
+    from rose_ros.api import Rose
+
+    with Rose.open(settings) as rose, progress_bar("Indexing") as progress:
+        report = rose.index(paths, topic or (), progress, ray)
+    for text in report.notes + report.problems:
+        complain(text)
+    if report.evicted:
+        complain(f"{count(report.evicted, 'clip')} made room, oldest first; see --budget-mb and --min-free-mb")
+    if report.frames:
+        known = f"; it had {report.known:,} already" if report.known else ""
+        kept = f"{count(report.keyframes, 'keyframe')} from {count(report.frames, 'frame')}"
+        say(f"Added {count(report.clips, 'clip')} to {settings.folder} ({kept}){known}.")
+    raise typer.Exit(0 if report.ok else 1)
+
+
+@with_settings("memory", "budget_mb", "min_free_mb")
+def merge(
+    *,
+    sources: Annotated[list[Path], typer.Argument(metavar="MEMORY...", help="Memories to copy from.")],
+    settings: Settings,
+) -> None:
+    """Copy other memories' clips and objects into one, without duplicates."""
+    from rose_ros.memory import Memory
+    from rose_ros.memory import merge as merging
+
+    with ExitStack() as stack:
+        target = stack.enter_context(Memory(settings.folder, settings))
+        memories = [stack.enter_context(Memory(source)) for source in sources]
+        copied = merging.merge(target, memories, stack.enter_context(progress_bar("Merging")))
+    say(f"Copied {count(copied, 'clip')} into {settings.folder}.")
+    raise typer.Exit(1 if any(memory.damaged for memory in memories) else 0)
+
+
+def weights(
+    folder: Annotated[Path, typer.Argument(help="Where to write them.", file_okay=False)],
+    paper: Annotated[bool, typer.Option("--paper", help="Add the paper preset's VGG-16.")] = False,
+) -> None:
+    """Get and convert the network's weights, for a robot that will be offline."""
+    from rose_ros.features.weights import export
+
+    size = sum(file.stat().st_size for file in export(folder, paper))
+    say(f"Wrote {size / 1e6:.0f} MB to {folder}. Copy that folder to the robot and set `weights` to it.")

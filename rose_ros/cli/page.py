@@ -1,0 +1,53 @@
+"""Answers as one self-contained HTML page."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from rose_ros import pixels
+from rose_ros.cli import answers, plots
+from rose_ros.errors import RoseError
+from rose_ros.records import Answer, Photo, Pose
+
+
+@dataclass(frozen=True)
+class Result:
+    label: str
+    photos: Sequence[Photo]  # none for a taught object
+    answer: Answer
+
+
+def check_target(file: Path) -> None:
+    """`--html *.jpg` must not write over the first photo."""
+    if file.is_file() and file.stat().st_size and file.suffix.lower() not in (".html", ".htm"):
+        raise RoseError(f"{file} exists and is not an .html file; it is left as it is")
+    if not file.parent.is_dir():
+        raise RoseError(f"cannot write {file}: there is no folder {file.parent}")
+
+
+def write_page(file: Path, results: Sequence[Result], path: Sequence[Pose] = ()) -> None:
+    """`path` is the robot's, as `Memory.path` gives it."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("rose_ros.cli", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(
+        results=results, path=path, words=answers, plots=plots, data_url=_data_url, thumbnail=_thumbnail
+    )
+    file.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _data_url(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
+
+
+def _thumbnail(photo: Photo) -> bytes:
+    image = photo.image if photo.alpha is None else np.where(photo.alpha[..., None] > 127, photo.image, np.uint8(255))
+    return pixels.to_jpeg(pixels.scale_down(image, 320))

@@ -1,0 +1,78 @@
+"""Stamps as people type and read them, in local time."""
+
+import re
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from rose_ros.errors import RoseError
+from rose_ros.records import SECOND
+
+CALENDAR = 10**9 * SECOND  # 2001; smaller stamps count from the start of a video or a simulation
+UNITS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86400, "weeks": 604800}
+NUMBER = r"\d{1,12}(?:\.\d+)?"
+AMOUNT = rf"({NUMBER}) ?([a-z]+) ?"
+MOMENT = re.compile(
+    r"(?P<day>today|yesterday|\d{4}-\d\d-\d\d)?[ t]?"
+    r"(?:(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d)?)(?P<fraction>\.\d+)? ?(?P<zone>z|[+-]\d\d:\d\d)?)?"
+)
+
+
+def parse_time(text: str, end: bool = False, now: datetime | None = None) -> int:
+    """With `end`, a day means its last instant. Forms that could be misread, such as 01/02/03, are refused."""
+    words, now = " ".join(text.lower().split()), now or datetime.now()
+    try:
+        if re.fullmatch(NUMBER, words):
+            return int(Decimal(words) * SECOND)
+        if words == "now" or re.fullmatch(rf"(?:{AMOUNT})+?(?:ago)?", words):
+            amounts = re.findall(AMOUNT, words.removesuffix("ago"))
+            return _stamp(now) - sum(int(Decimal(number) * _unit(unit) * SECOND) for number, unit in amounts)
+        if words and (match := MOMENT.fullmatch(words)):
+            return _moment(match, end, now)
+    except (ValueError, OverflowError):
+        pass
+    raise RoseError(f"{text!r} is not a time; write '20m ago', 'yesterday', '14:30', '2025-03-01 14:30' or seconds")
+
+
+def show_time(stamp: int) -> str:
+    if stamp < CALENDAR:
+        return f"{stamp / SECOND:.1f} s"
+    return f"{datetime.fromtimestamp(stamp // SECOND):%Y-%m-%d %H:%M:%S}"
+
+
+def show_span(start: int, end: int) -> str:
+    first, last = show_time(start), show_time(end)
+    if first == last:
+        return first
+    return f"{first} to {last[11:] if start >= CALENDAR and first[:10] == last[:10] else last}"
+
+
+def show_length(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )
+
+
+def _unit(word: str) -> int:
+    for name, seconds in UNITS.items():
+        if name.startswith(word):
+            return seconds
+    raise ValueError(word)
+
+
+def _moment(match: re.Match[str], end: bool, now: datetime) -> int:
+    days = {None: now.date(), "today": now.date(), "yesterday": now.date() - timedelta(days=1)}
+    day = days.get(match["day"], match["day"])
+    if not match["hour"]:
+        midnight = datetime.fromisoformat(str(day))
+        return _stamp(midnight + timedelta(days=1)) - 1 if end else _stamp(midnight)
+    zone = (match["zone"] or "").replace("z", "+00:00")
+    moment = datetime.fromisoformat(f"{day} {match['hour']:0>2}{match['rest']}{zone}")
+    return _stamp(moment) + int(Decimal(match["fraction"] or 0) * SECOND)
+
+
+def _stamp(moment: datetime) -> int:
+    return round(moment.timestamp() * 1e6) * 1000

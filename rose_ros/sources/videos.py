@@ -1,0 +1,86 @@
+"""Frames from a video file, upright and stamped with their time from its start."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from rose_ros.errors import RoseError
+from rose_ros.records import SECOND, Frame, Image
+from rose_ros.sources.footage import Remark, Taken
+from rose_ros.sources.images import check_size
+
+SLACK = 0.5  # seconds by which a whole file's packets may fall short of its stated length
+
+
+def read_video(path: Path, threads: int = 1) -> Iterator[Taken | Remark]:
+    """Yields all that is readable, and then a remark if anything was not."""
+    try:
+        container = av.open(str(path.absolute()), metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        cure = "; an MP4 that was cut off before its index needs a repair tool such as untrunc"
+        raise RoseError(
+            f"it cannot be read as a video ({error.strerror})"
+            + (cure if path.suffix.lower() in (".mp4", ".mov") else "")
+        ) from None
+    with container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or not stream.codec_context or container.format.name == "tty":
+            raise RoseError("it holds no video that can be decoded")
+        if stream.width:
+            check_size(stream.width, stream.height)
+        stream.codec_context.thread_count = threads
+        yield from _frames(container, stream, max(1, path.stat().st_size), threads)
+
+
+def _frames(container: Any, stream: Any, size: int, threads: int) -> Iterator[Taken | Remark]:
+    convert = partial(_convert, av.video.reformatter.VideoReformatter(), threads)
+    period = 1 / (stream.guessed_rate or Fraction(25))
+    first, time = None, -period  # exact fractions of a second
+    reached, position, damaged = 0.0, 0, False
+    try:
+        for packet in container.demux():  # sound counts towards the file's length
+            if packet.pts is not None:
+                reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not stream:
+                continue
+            position, damaged = packet.pos or position, damaged or packet.is_corrupt
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                frames, damaged = [], True
+            for frame in frames:
+                damaged = damaged or frame.is_corrupt
+                # Bare streams have no times. AVI has none of its own for reordered frames: it runs at a fixed rate.
+                untimed = frame.pts is None or (container.format.name == "avi" and stream.has_b_frames)
+                time = time + period if untimed else frame.pts * stream.time_base
+                first = time if first is None else first
+                yield Taken(Frame(round((time - first) * SECOND), partial(convert, frame)), position / size)
+    except av.FFmpegError:
+        damaged = True
+    if first is None:
+        raise RoseError("none of its frames can be decoded")
+    if damaged or _is_cut_off(container, stream, reached):
+        yield Remark(f"it is cut off or damaged; what was readable of {float(time - first):.1f} s is kept", lost=True)
+
+
+def _is_cut_off(container: Any, stream: Any, reached: float) -> bool:
+    """FFmpeg ends a short file as it ends a whole one, so compare with what the header promises."""
+    if "matroska" in container.format.name and not container.duration:
+        return True  # the length is filled in when the file is closed
+    if container.format.name == "avi":  # whose length FFmpeg guesses anew from the size of the file
+        return bool(not stream.frames or reached < stream.frames * stream.time_base - SLACK)
+    return bool(container.duration and reached and reached < container.duration / av.time_base - SLACK)
+
+
+def _convert(reformatter: Any, threads: int, frame: av.VideoFrame) -> Image:
+    check_size(frame.width, frame.height)
+    try:
+        image = reformatter.reformat(frame, format="rgb24", threads=threads).to_ndarray()
+    except av.FFmpegError as error:
+        raise RoseError(f"{frame.format.name} pixels cannot be converted ({error.strerror})") from None
+    return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
