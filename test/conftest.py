@@ -1,6 +1,7 @@
 """Shared by all tests. Photos and footage come from `rose_ros.demo.footage`."""
 
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -20,3 +21,17 @@ def videos(tmp_path_factory):
     with_cup = [footage.place(f, "cup") if 5 <= i < 10 else f for i, f in enumerate(footage.pan("launchpad", 15))]
     films = {"cup": with_cup, "garage": footage.pan("garage", 15), "park": footage.pan("park", 15)}
     return {name: footage.write_video(folder / f"{name}.mp4", frames) for name, frames in films.items()}
+
+
+@pytest.fixture(scope="session")
+def until():
+    """until(condition) waits for a true result and returns it. The limit is only there to end a test that hangs."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.02)
+        return result
+
+    return wait
