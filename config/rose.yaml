@@ -1,0 +1,25 @@
+# Parameters of both nodes, at their defaults. Copy this file and pass it as config:=FILE.
+# docs/settings.md has the ranges, and the few that are not listed here.
+/**:
+  ros__parameters:
+    # Image topics, raw or compressed. Usually given to the launch file as cameras:=...
+    # cameras: [/camera/image_raw]
+
+    # The memory's folder. By default ~/.ros/rose, and in another namespace a folder named after it.
+    # memory: /data/rose
+
+    clip_seconds: 30.0    # the longest clip
+    pictures: true        # false: no pixels reach the disk
+    min_confidence: 0.5   # what counts as seen; higher gives fewer false alarms and more misses
+
+    map_frame: map        # poses are kept in this frame where TF reaches it
+    base_frame: base_link
+    pose_topic: ""        # a pose or odometry topic to use in place of TF
+
+    budget_mb: 2000.0     # the oldest clips go first
+    max_age_days: 0.0     # 0: no limit
+    min_free_mb: 200.0    # disk left for others
+
+    threads: 1            # for each node
+    device: auto          # auto, cpu or cuda
+    weights: ""           # a folder written by `rose weights`, for a robot with no network

@@ -1,0 +1,97 @@
+"""One camera topic, from its messages to the live recorder, and what diagnostics say about it."""
+
+import logging
+import time
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
+
+from rose_ros.live.recorder import LiveRecorder
+from rose_ros.nodes import bridge, shipped
+from rose_ros.nodes.diagnostics import ERROR, OK, WARN, status
+from rose_ros.nodes.topics import IMAGES, Follower, other_cameras
+from rose_ros.nodes.transforms import Transforms
+from rose_ros.poses import nanoseconds
+from rose_ros.records import Frame
+
+SILENT_S = 5.0
+LOSSY = 0.2  # the share of frames lost on the way that is worth a warning
+
+log = logging.getLogger(__name__)
+
+
+class CameraTopic:
+    def __init__(self, node: Node, topic: str, recorder: LiveRecorder, transforms: Transforms) -> None:
+        self.follower = Follower(node, topic, IMAGES, self._on_image)
+        self._name = self.follower.name
+        self._node = node
+        self._recorder = recorder
+        self._stream = recorder.streams[self._name]
+        self._transforms = transforms
+        self._said: set[str] = set()
+        self._before = time.monotonic(), 0, 0, 0  # at the last report: frames, frames lost, keyframes dropped
+
+    def _on_image(self, msg: Any) -> None:
+        stamp = nanoseconds(msg.header.stamp)
+        if not stamp:
+            self._say_once("stamps", f"{self._name} has stamps of zero; the time of arrival is used")
+            stamp = self._node.get_clock().now().nanoseconds or time.time_ns()
+        locate = partial(self._transforms.viewpoint, self._name, msg.header.frame_id, stamp)
+        self._recorder.push(self._name, Frame(stamp, partial(bridge.decode, msg), locate))
+
+    def report(self) -> DiagnosticStatus:
+        """Covers the time since the last report."""
+        camera, backlog, writer = self._stream.camera, self._stream.backlog, self._stream.writer
+        now = time.monotonic(), camera.frames, self.follower.lost, backlog.dropped
+        seconds, frames, lost, dropped = (new - old for new, old in zip(now, self._before, strict=True))
+        self._before = now
+        level, message = self._judge(frames, lost, dropped)
+        return status(
+            self._node,
+            f"camera {self._name}",
+            level,
+            message,
+            rate_hz=f"{frames / seconds:.1f}",
+            frames=camera.frames,
+            frames_lost=self.follower.lost,
+            frames_unreadable=camera.unreadable,
+            keyframes=writer.keyframes,
+            keyframes_dropped=backlog.dropped,
+            queue=backlog.keyframes,
+            clips=writer.clips,
+            clips_lost=writer.lost,
+            last_clip=writer.last_clip.id if writer.last_clip else "",
+            pose_frame=self._transforms.located.get(self._name, ""),
+        )
+
+    def _judge(self, frames: float, lost: float, dropped: float) -> tuple[bytes, str]:
+        camera, follower = self._stream.camera, self.follower
+        if follower.wrong_type:
+            cause = f"its type is {follower.wrong_type}; use the camera's Image or CompressedImage topic"
+            return ERROR, self._say_once("type", f"cannot read {self._name}: {cause}")
+        if camera.silent_s > SILENT_S:
+            cure = "" if follower.reliable else f". {self._cure()}"
+            message = f"no frames on {self._name}; {other_cameras(self._node)}{cure}"
+            return WARN, self._say_once("silence", message)
+        self._said.discard("silence")
+        if camera.problem:
+            return ERROR, camera.problem
+        if not follower.reliable and lost > LOSSY * (frames + lost):
+            return WARN, self._say_once("loss", f"{self._name} loses frames on the way here. {self._cure()}")
+        if dropped:
+            return WARN, "keyframes come faster than they can be described, and are thinned evenly"
+        return OK, "paused" if self._recorder.paused else "recording" if camera.frames else "waiting for frames"
+
+    def _cure(self) -> str:
+        return (
+            "Best-effort drops large images: make the publisher reliable, or start it and the recorder with "
+            f"FASTRTPS_DEFAULT_PROFILES_FILE={shipped('config/fastdds.xml')}"
+        )
+
+    def _say_once(self, matter: str, message: str) -> str:
+        if matter not in self._said:
+            self._said.add(matter)
+            log.warning(message)
+        return message

@@ -1,0 +1,115 @@
+"""Records to messages, and back for clients."""
+
+from array import array
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
+from numpy.typing import NDArray
+from sensor_msgs.msg import Image, RegionOfInterest
+
+from rose_ros import msg
+from rose_ros.poses import nanoseconds
+from rose_ros.records import SECOND, Answer, Box, Clip, Match, Pose, Sighting
+
+if TYPE_CHECKING:
+    from rose_ros.search.watch import Alert
+
+
+def time_message(stamp: int) -> Time:
+    seconds, rest = divmod(int(stamp), SECOND)
+    return Time(sec=min(max(seconds, -(2**31)), 2**31 - 1), nanosec=rest)
+
+
+def image_message(pixels: NDArray[np.uint8]) -> Image:
+    """(height, width, 3 or 4), RGB or RGBA."""
+    height, width, channels = pixels.shape
+    encoding, data = "rgb8" if channels == 3 else "rgba8", array("B", pixels.tobytes())
+    return Image(height=height, width=width, encoding=encoding, step=width * channels, data=data)
+
+
+def roi_message(box: Box) -> RegionOfInterest:
+    x, y, width, height = (max(0, int(value)) for value in box)
+    return RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+
+
+def pose_message(pose: Pose, stamp: int) -> PoseStamped:
+    result = PoseStamped()
+    result.header.frame_id, result.header.stamp = pose.frame, time_message(stamp)
+    p, q = result.pose.position, result.pose.orientation
+    p.x, p.y, p.z, q.x, q.y, q.z, q.w = map(float, (*pose.position, *pose.orientation))
+    return result
+
+
+def clip_message(clip: Clip) -> Any:
+    times = {name: time_message(getattr(clip, name)) for name in ("start", "end", "held_until")}
+    return msg.Clip(id=clip.id, source=clip.source, camera=clip.camera, robot=clip.robot, open=clip.open, **times)
+
+
+def alert_message(alert: "Alert") -> Any:
+    result = msg.Sighting(object_name=alert.name, camera=alert.camera, confidence=float(alert.confidence))
+    _write_sighting(result, alert.sighting)
+    return result
+
+
+def write_answer(response: Any, answer: Answer) -> None:
+    response.seen, response.message = bool(answer.seen), answer.message
+    response.clip_ids = [match.clip.id for match in answer.matches]
+    response.matches = [_match_message(match) for match in answer.matches]
+    response.searched = [msg.Span(start=time_message(start), end=time_message(end)) for start, end in answer.searched]
+
+
+def _match_message(match: Match) -> Any:
+    result = msg.Match(clip=clip_message(match.clip), error=float(match.error), confidence=float(match.confidence))
+    result.seen, result.checked, result.has_sighting = bool(match.seen), bool(match.checked), bool(match.sighting)
+    if match.sighting:
+        _write_sighting(result, match.sighting)
+    return result
+
+
+def _write_sighting(target: Any, sighting: Sighting) -> None:
+    """Match and Sighting have these fields in common."""
+    target.stamp, target.last_seen = time_message(sighting.stamp), time_message(sighting.last_seen)
+    target.roi = roi_message(sighting.box)
+    target.image_width, target.image_height = map(int, sighting.size)
+    if sighting.pose:
+        target.has_pose, target.pose, target.run = True, pose_message(sighting.pose, sighting.stamp), sighting.pose.run
+    if sighting.goal:
+        # Stamp zero means "now" to TF. Its buffer would not reach back to the sighting.
+        target.has_goal, target.goal = True, pose_message(sighting.goal, 0)
+    if sighting.picture:
+        target.picture.header.stamp = target.stamp
+        target.picture.format, target.picture.data = "jpeg", array("B", sighting.picture)
+
+
+def read_box(roi: RegionOfInterest) -> Box:
+    return roi.x_offset, roi.y_offset, roi.width, roi.height
+
+
+def read_answer(response: Any) -> Answer:
+    searched = [(nanoseconds(span.start), nanoseconds(span.end)) for span in response.searched]
+    return Answer(response.seen, response.message, [_read_match(match) for match in response.matches], searched)
+
+
+def _read_match(match: Any) -> Match:
+    start, end, held_until = map(nanoseconds, (match.clip.start, match.clip.end, match.clip.held_until))
+    sent = match.clip
+    clip = Clip(sent.id, sent.source, start, end, held_until, sent.camera, sent.robot, open=sent.open)
+    sighting = Sighting(
+        nanoseconds(match.stamp),
+        nanoseconds(match.last_seen),
+        read_box(match.roi),
+        (match.image_width, match.image_height),
+        _read_pose(match.pose, match.run) if match.has_pose else None,
+        _read_pose(match.goal, match.run) if match.has_goal else None,
+        bytes(match.picture.data),
+    )
+    return Match(
+        clip, match.error, match.confidence, match.seen, match.checked, sighting if match.has_sighting else None
+    )
+
+
+def _read_pose(stamped: PoseStamped, run: str) -> Pose:
+    p, q = stamped.pose.position, stamped.pose.orientation
+    return Pose(stamped.header.frame_id, run, (p.x, p.y, p.z), (q.x, q.y, q.z, q.w))

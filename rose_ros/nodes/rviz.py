@@ -1,0 +1,64 @@
+"""The last answer, for RViz: markers at the sightings, and the best one's picture with its box."""
+
+from datetime import datetime
+
+import cv2
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from rose_ros.nodes.messages import image_message, pose_message
+from rose_ros.nodes.topics import LATCHED
+from rose_ros.records import SECOND, Match, Sighting
+from rose_ros.sources.photos import load_photo
+
+GREEN, AMBER = (40, 200, 90), (240, 170, 30)
+MAX_MARKED = 50
+
+
+class Display:
+    def __init__(self, node: Node) -> None:
+        self._markers = node.create_publisher(MarkerArray, "markers", LATCHED)
+        self._picture = node.create_publisher(Image, "picture", LATCHED)
+
+    def show(self, name: str, matches: list[Match]) -> None:
+        """With no matches, clears what was shown."""
+        self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *_markers(name, matches)]))
+        best = matches[0] if matches else None
+        if best and best.sighting and best.sighting.picture:
+            self._picture.publish(_annotated(best, best.sighting))
+        else:
+            self._picture.publish(image_message(np.zeros((1, 1, 3), np.uint8)))
+
+
+def _markers(name: str, matches: list[Match]) -> list[Marker]:
+    placed = [(m, m.sighting, m.sighting.goal) for m in matches if m.seen and m.sighting and m.sighting.goal]
+    markers = []
+    for index, (match, sighting, goal) in enumerate(placed[:MAX_MARKED]):
+        if goal.run != placed[0][2].run:  # RViz would draw two different maps as one
+            continue
+        red, green, blue = (value / 255 for value in GREEN)
+        colour = ColorRGBA(r=red, g=green, b=blue, a=1.0 if index == 0 else 0.5)
+        arrow, label = (
+            Marker(ns=ns, id=index, type=kind, color=colour, header=place.header, pose=place.pose)
+            for ns, kind in (("sighting", Marker.ARROW), ("label", Marker.TEXT_VIEW_FACING))
+            for place in [pose_message(goal, 0)]
+        )
+        arrow.scale.x, arrow.scale.y, arrow.scale.z = 0.6, 0.1, 0.1
+        label.pose.position.z, label.scale.z = 0.4, 0.2
+        label.text = f"{name} {match.confidence:.0%} {datetime.fromtimestamp(sighting.stamp / SECOND):%H:%M:%S}".strip()
+        markers += [arrow, label]
+    return markers
+
+
+def _annotated(match: Match, sighting: Sighting) -> Image:
+    picture = load_photo(sighting.picture).image.copy()
+    x, y, width, height = (round(value * picture.shape[1] / sighting.size[0]) for value in sighting.box)
+    colour = GREEN if match.seen else AMBER
+    cv2.rectangle(picture, (x, y), (x + width, y + height), colour, 2)
+    verdict = f"{'seen' if match.seen else 'not seen'} {match.confidence:.0%}"
+    cv2.rectangle(picture, (0, 0), (150, 24), (0, 0, 0), cv2.FILLED)
+    cv2.putText(picture, verdict, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)
+    return image_message(picture)
