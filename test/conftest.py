@@ -35,3 +35,21 @@ def until():
         return result
 
     return wait
+
+
+@pytest.fixture
+def command(capsys):
+    """command("info", "--memory", folder) runs `rose` in this process, and gives its code, out, err and JSON lines."""
+    import json
+    from types import SimpleNamespace
+
+    from rose_ros.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(code=stop.value.code, out=out, err=err, json=lines)
+
+    return run
