@@ -46,6 +46,7 @@ class RunningNode:
         deadline = time.monotonic() + START_S
         while "node is ready" not in self.log:
             if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
                 raise RoseError(f"the {self._name} node did not start:\n{self.log}")
             time.sleep(0.02)
         return self

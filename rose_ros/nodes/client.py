@@ -30,7 +30,8 @@ class Client:
         self._namespace = "/".join(["", *filter(None, namespace.split("/"))])
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = Node(f"rose_client_{os.getpid()}", context=self._context, start_parameter_services=False)
+        name = f"rose_client_{os.getpid()}"
+        self.node = Node(name, context=self._context, start_parameter_services=False, enable_rosout=False)
         self._clients: dict[str, Any] = {}
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)

@@ -1,5 +1,6 @@
-import os
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -128,7 +129,7 @@ def test_stop_signal_saves_and_announces_the_open_clip_with_poses_from_a_topic(o
     clip = other_robot.clip("/stopping")
     saved = Memory(other_robot.memory).load(clip.id)
     assert not saved.clip.open and saved.clip.end == stamp
-    assert saved.keyframes[0].viewpoint.pose.position[0] == 7.0
+    assert saved.keyframes[0].viewpoint.base.position[0] == 7.0
     assert "Traceback" not in recorder.log
 
 
@@ -149,15 +150,25 @@ def test_pause_survives_a_kill_and_clips_close_while_simulated_time_stands_still
     assert len(Memory(other_robot.memory).clips()) == 1
 
 
-def test_shipped_profile_is_accepted_and_carries_best_effort_frames(other_robot, monkeypatch):
+LARGE_CAMERA = """
+from rose_ros.demo import footage
+from rose_ros.nodes.client import Client
+from rose_ros.nodes.player import Player
+
+with Client() as client:
+    frames = enumerate(footage.pan("garage", 20, (1920, 1080)))
+    Player(client.node, "/large", reliable=False).wait_for_subscriber().play((i / 10, frame) for i, frame in frames)
+"""
+
+
+def test_shipped_profile_carries_large_frames_on_best_effort(other_robot, monkeypatch):
     loopback = "<type>UDPv4</type><interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
     profile = other_robot.folder / "profile.xml"
     profile.write_text(shipped("config/fastdds.xml").read_text().replace("<type>UDPv4</type>", loopback))
-    monkeypatch.setitem(os.environ, "FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
-    recorder = other_robot.start("recorder", cameras=["/large"])
-    with other_robot.camera("/large", reliable=False) as player:
-        assert other_robot.record(player, footage.pan("garage", 4, SMALL))
-    assert "XMLPARSER" not in recorder.log
+    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+    other_robot.start("recorder", cameras=["/large"])
+    subprocess.run([sys.executable, "-c", LARGE_CAMERA], check=True, timeout=60)
+    assert int(other_robot.status("recorder: camera /large")["frames"]) >= 15
 
 
 @pytest.mark.parametrize(
@@ -166,7 +177,7 @@ def test_shipped_profile_is_accepted_and_carries_best_effort_frames(other_robot,
         ({}, "no camera is given"),
         ({"cameras": ["/not a topic"]}, "'/not a topic' is not a valid topic name"),
         ({"cameras": ["/a"], "clip_seconds": 0.1}, "clip_seconds"),
-        ({"cameras": ["/a"], "pictures": "off"}, "pictures is 'off'; it must be true or false"),
+        ({"cameras": ["/a"], "pictures": "some"}, "pictures is 'some'; it must be true or false"),
         ({"cameras": ["/a"], "weights": "/no/such/folder"}, "rose weights"),
         ({"cameras": ["/a"]}, "features of another network"),
     ],
