@@ -117,7 +117,7 @@ def _answer(
             answers.print_answer(label, answer)
         answered += 1
         if html:
-            results.append(Result(label, photos, answer))
+            results.append(Result(", ".join(Path(file).name for file in files) or label, photos, answer))
     if html and results:
         write_page(html, results, path())
     if answered < len(queries):

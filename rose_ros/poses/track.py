@@ -11,6 +11,7 @@ MAX_AGE = SECOND // 2  # of a sample that stands in where there is nothing to in
 JUMP = SECOND  # a sample further back than this is a clock jump, not a late message
 MAX_SAMPLES = 20_000  # of a bounded history, whatever the stamps do
 TRIM_EVERY = 256  # samples; trimming moves the whole array
+NEAR = 4  # messages; lets a stretch of one sample serve the frames beside it
 
 Values = tuple[float, float, float, float, float, float, float]  # position, then orientation
 
@@ -44,6 +45,11 @@ class Stretch:
         age, nearest = min((abs(stamps[i] - stamp), i) for i in (after - 1, after) if 0 <= i < len(stamps))
         return self._sample(nearest) if age <= MAX_AGE else None
 
+    def distance(self, stamp: int, order: int) -> float:
+        """How many messages lie between `order` and where this stretch would have `stamp`."""
+        share = bisect_left(self.stamps, stamp) / len(self.stamps)
+        return abs(self.first + share * (self.last - self.first) - order)
+
     def _sample(self, index: int) -> Rigid:
         x, y, z, i, j, k, w = self.values[7 * index : 7 * index + 7]
         return Rigid((x, y, z), (i, j, k, w))
@@ -74,9 +80,8 @@ class Track:
 
     def at(self, stamp: int, order: int) -> tuple[str, Rigid] | None:
         """The parent and the place in it; None where nothing fresh is known."""
-        for stretch in sorted(self.stretches, key=lambda s: max(s.first - order, order - s.last, 0))[:2]:
-            if place := stretch.at(stamp):
-                return stretch.parent, place
-            if stretch.first <= order <= stretch.last:
-                break  # only at a jump can the frame belong to the neighbouring stretch
-        return None
+        stretches = self.stretches
+        if len(stretches) > 1:
+            near = (each for each in stretches if each.distance(stamp, order) <= (each.last - each.first) / 2 + NEAR)
+            stretches = sorted(near, key=lambda each: each.distance(stamp, order))
+        return next(((each.parent, place) for each in stretches if (place := each.at(stamp))), None)

@@ -7,6 +7,7 @@ A file that was cut off is therefore read like any other, up to the cut.
 import io
 import shutil
 import sqlite3
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import cache
@@ -16,7 +17,9 @@ from typing import IO, Any, NamedTuple
 
 import mcap.records
 import zstandard
-from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+from mcap.stream_reader import StreamReader, breakup_chunk, read_magic
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -88,13 +91,20 @@ def _mcap(file: Path, wanted: Wanted) -> Iterator[Message]:
 
 
 def _mcap_records(stream: IO[bytes]) -> Iterator[object]:
-    for record in StreamReader(stream, emit_chunks=True).records:
-        if not isinstance(record, mcap.records.Chunk):
-            yield record
-        elif not record.compression and len(record.data) < record.uncompressed_size:  # the chunk with the cut
-            yield from StreamReader(io.BytesIO(record.data), skip_magic=True).records
-        else:
-            yield from breakup_chunk(record, validate_crc=True)
+    """Takes one outer record at a time, since mcap's own reader drops all of the chunk that holds a cut."""
+    read_magic(ReadDataStream(stream))
+    while True:
+        opcode, length = struct.unpack("<BQ", head := stream.read(9))
+        body = stream.read(length)
+        if opcode == Opcode.FOOTER:
+            return
+        if opcode == Opcode.CHUNK:
+            chunk = mcap.records.Chunk.read(ReadDataStream(io.BytesIO(body)))
+            if len(body) < length and not chunk.compression:
+                yield from StreamReader(io.BytesIO(chunk.data), skip_magic=True).records
+            yield from breakup_chunk(chunk, validate_crc=True)
+        elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE):
+            yield next(StreamReader(io.BytesIO(head + body), skip_magic=True).records)
 
 
 def _sqlite(file: Path, wanted: Wanted) -> Iterator[Message]:

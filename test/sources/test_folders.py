@@ -1,0 +1,66 @@
+import numpy as np
+import PIL.Image
+import pytest
+
+from rose_ros.records import SECOND
+from rose_ros.sources.finding import find_sources
+
+
+def write(folder, names, taken=None):
+    for index, name in enumerate(names):
+        exif = PIL.Image.Exif()
+        exif[0x0112] = 6
+        if taken:
+            exif.get_ifd(0x8769).update({0x9003: f"2023:11:14 23:13:{taken[index]}", 0x9011: "+01:00"})
+        PIL.Image.fromarray(np.full((8, 16, 3), 10 * index, np.uint8)).save(folder / name, exif=exif)
+
+
+def test_images_come_upright_in_natural_order_one_a_second(tmp_path, read):
+    write(tmp_path, ["1.png", "2.jpg", "10.JPG", "frame-3.jpg", "frame-20.jpg"])
+    (tmp_path / "._1.png").write_text("macOS leaves these")
+    (tmp_path / "notes.txt").touch()
+    taken, _ = read(tmp_path)
+    assert [each.frame.decode()[0, 0, 0] for each in taken] == [0, 10, 20, 30, 40]
+    assert [each.frame.stamp / SECOND for each in taken] == [0, 1, 2, 3, 4]
+    assert taken[0].frame.decode().shape == (16, 8, 3)
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ("1700000000.25", "1700000000.5"),
+        ("1700000000250", "1700000000500"),
+        ("1700000000250000000", "1700000000500000000"),
+    ],
+)
+def test_names_that_are_unix_times_are_the_stamps(tmp_path, read, stems):
+    write(tmp_path, [f"{stem}.png" for stem in stems])
+    assert [each.frame.stamp for each in read(tmp_path)[0]] == [1700000000250000000, 1700000000500000000]
+
+
+@pytest.mark.parametrize(("seconds", "stamps"), [((20, 27), [1700000000, 1700000007]), ((20, 20), [0, 1])])
+def test_exif_times_are_the_stamps_if_they_tell_the_images_apart(tmp_path, read, seconds, stamps):
+    write(tmp_path, ["a.jpg", "b.jpg"], seconds)
+    assert [each.frame.stamp / SECOND for each in read(tmp_path)[0]] == stamps
+
+
+def test_a_folder_is_searched_for_recordings(tmp_path):
+    names = (
+        "day/run_0.db3 day/run_1.db3 day/run_10.db3 fleet/r_1.mcap fleet/r_2.mcap old.bag v/a.MP4 v/1.png .git/x.mp4"
+    )
+    for name in names.split():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    found = [(each.kind, str(each.path.relative_to(tmp_path)), len(each.files)) for each in find_sources(tmp_path)]
+    assert found == [
+        ("bag", "old.bag", 1),
+        ("bag", "day", 3),
+        ("bag", "fleet/r_1.mcap", 1),
+        ("bag", "fleet/r_2.mcap", 1),
+        ("video", "v/a.MP4", 1),
+        ("images", "v", 1),
+    ]
+
+
+def test_an_empty_or_missing_folder_is_a_loss(tmp_path):
+    assert [remark.lost for path in (tmp_path, tmp_path / "no", "") for remark in find_sources(path)] == [True] * 3

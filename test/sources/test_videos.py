@@ -1,0 +1,96 @@
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+
+from rose_ros.records import SECOND
+
+
+def write(path, frames, times_ms=None, rotation=0, codec="libx264", sound_s=0, **options):
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, rate=10)
+        stream.height, stream.width = frames[0].shape[:2]
+        if times_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        if sound_s:
+            sound = container.add_stream("aac", rate=8000, layout="mono")
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound_s), np.float32), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            container.mux(sound.encode(silence) + sound.encode())
+        for index, image in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+            frame.pts = times_ms[index] if times_ms else index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.fixture(scope="module")
+def noise():
+    return list(np.random.default_rng(0).integers(0, 255, (40, 96, 128, 3), np.uint8))
+
+
+@pytest.mark.parametrize("turns", [0, 1, 2, -1])
+def test_a_rotation_tag_is_applied(tmp_path, read, picture, turns):
+    taken, remarks = read(write(tmp_path / "a.mp4", [np.rot90(picture, -turns)] * 2, rotation=90 * turns))
+    assert not remarks
+    assert np.abs(taken[0].frame.decode().astype(int) - picture).mean() < 4
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_variable_frame_rate_gives_true_times_from_the_start(tmp_path, read, noise, suffix):
+    times = [0, 33, 66, 500, 1700, 1733]
+    taken, remarks = read(write(tmp_path / f"a.{suffix}", noise[:6], [2000 + time for time in times]))
+    assert not remarks
+    assert [each.frame.stamp for each in taken] == [time * 10**6 for time in times]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.MOV", "a.mkv", "a.avi", "a.ts", "a.h264", "a.flv", "http:50%d é.mp4"])
+def test_a_whole_file_gives_all_its_frames_in_order_and_no_remark(tmp_path, read, noise, name):
+    taken, remarks = read(write(tmp_path / name, noise[:12]))
+    assert not remarks
+    assert [each.frame.stamp for each in taken] == [index * SECOND // 10 for index in range(12)]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_sound_that_outlasts_the_picture_is_not_a_cut(tmp_path, read, noise, suffix):
+    taken, remarks = read(write(tmp_path / f"a.{suffix}", noise[:5], sound_s=3))
+    assert (len(taken), remarks) == (5, [])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [
+        ("mp4", {"movflags": "faststart"}),
+        ("mp4", {"movflags": "frag_every_frame+empty_moov"}),
+        ("mkv", {}),
+        ("mkv", {"live": "1"}),
+        ("avi", {"codec": "mpeg4"}),
+        ("ts", {}),
+    ],
+)
+def test_a_cut_off_file_keeps_its_start_and_reports_the_loss(tmp_path, read, noise, suffix, options):
+    file = write(tmp_path / f"a.{suffix}", noise, **options)
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 6 // 10])
+    taken, (remark,) = read(file)
+    assert 10 < len(taken) < 40
+    assert remark.lost
+    assert "cut off" in remark.text
+
+
+def test_an_mp4_without_its_index_gets_the_cure(tmp_path, read, noise):
+    file = write(tmp_path / "a.mp4", noise)
+    file.write_bytes(file.read_bytes()[:20_000])
+    taken, (remark,) = read(file)
+    assert (taken, remark.lost) == ([], True)
+    assert "untrunc" in remark.text
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.mp4", ""), ("notes.txt", "not a video\n" * 500), ("a.yaml", "a: 1")])
+def test_what_is_no_video_is_reported(tmp_path, read, name, content):
+    (tmp_path / name).write_text(content)
+    taken, (remark,) = read(tmp_path / name)
+    assert (taken, remark.lost) == ([], True)
