@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from rose_ros.cli.answers import print_answer
 from rose_ros.cli.page import Result, check_target, write_page
@@ -62,7 +63,7 @@ def run(frames: Iterator[tuple[float, Image]], questions: dict[str, Photo], clip
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         say("Starting the recorder and search nodes. The first start downloads the network's weights (88 MB).")
-        recording = {"memory": folder / "memory", "cameras": [CAMERA], "clip_seconds": clip_seconds}
+        recording: dict[str, Any] = {"memory": folder / "memory", "cameras": [CAMERA], "clip_seconds": clip_seconds}
         with (
             RunningNode("recorder", folder / "recorder.log", **recording).wait_until_ready() as recorder,
             RunningNode("search", folder / "search.log", memory=folder / "memory").wait_until_ready(),

@@ -1,4 +1,6 @@
+import json
 import math
+import re
 import subprocess
 import sys
 from array import array
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
 from visualization_msgs.msg import Marker, MarkerArray
 
-from rose_ros import msg, srv
+from rose_ros import limits, msg, srv
 from rose_ros.demo import footage
 from rose_ros.errors import RoseError
 from rose_ros.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIEWS
@@ -232,6 +234,32 @@ def test_example_node_hands_the_pose_on_as_a_goal(robot, reply, taught):
     robot.call(srv.Forget, "forget", camera="/jpeg/image_raw/compressed")  # the cup was seen there later, with no pose
     subprocess.run([sys.executable, shipped("examples/go_to_object.py"), taught], check=True, timeout=60)
     assert robot.until(lambda: goals) == [reply.matches[0].goal]
+
+
+def test_python_in_the_docs_and_rose_ask_find_the_object_in_a_photo_file(robot, tmp_path):
+    cv2.imwrite(str(tmp_path / "mug.jpg"), footage.thing("cup")[..., ::-1])
+
+    def output(*arguments):
+        return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, text=True, timeout=60)
+
+    (snippet,) = re.findall(r"```python\n(.*?)```", shipped("docs/interfaces.md").read_text(), re.DOTALL)
+    printed = output("-c", snippet)
+    assert printed.startswith("seen") and robot.scenes["cup"].id in printed
+    answer = json.loads(output("-m", "rose_ros.cli", "ask", "mug.jpg", "--camera", FRONT, "--json"))
+    assert answer["seen"] and answer["matches"][0]["clip_id"] == robot.scenes["cup"].id
+    assert answer["matches"][0]["pose"]["frame"] == "map"
+
+
+def test_docs_name_every_service_topic_field_and_limit(robot):
+    page = shipped("docs/interfaces.md").read_text()
+    names = {*srv.Search.Request.get_fields_and_field_types(), *msg.Match.get_fields_and_field_types()}
+    for node in ("recorder", "search"):
+        served = robot.node.get_service_names_and_types_by_node(node, "/rose")
+        published = robot.node.get_publisher_names_and_types_by_node(node, "/rose")
+        names |= {n.removeprefix("/rose/") for n, (kind,) in served + published if not re.match("rcl_|type_", kind)}
+    assert {name for name in names if f"`{name}`" not in page} == set()
+    stated = ("VIEWS", "PIXELS", "TOP_K", "NAME_LENGTH", "TEXT_LENGTH", "OBJECTS", "WATCHES")
+    assert re.findall(r"\| ([\d,]+) \|\n", page) == [f"{getattr(limits, f'MAX_{name}'):,}" for name in stated]
 
 
 def test_search_node_reports_disk_use(robot):

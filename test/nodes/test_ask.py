@@ -1,0 +1,23 @@
+"""The `rose` commands that talk to a running robot."""
+
+import PIL.Image
+import pytest
+
+from rose_ros.demo import footage
+
+
+def test_ask_answers_as_search_does_on_the_robots_memory(robot, command, tmp_path):
+    PIL.Image.fromarray(footage.thing("cup")).save(photo := tmp_path / "cup.png")
+    (asked,) = command("ask", photo, "--top", 1, "--json", "--html", tmp_path / "cup.html").json
+    (searched,) = command("search", photo, "--top", 1, "--json", "--memory", robot.memory).json
+    (ours,), (theirs,) = asked["matches"], searched["matches"]
+    assert (asked["seen"], ours["clip_id"]) == (True, robot.scenes["cup"].id)
+    for field in "clip_id", "source", "box", "stamp", "offset_s", "goal":
+        assert ours[field] == theirs[field], field
+    assert ours["confidence"] == pytest.approx(theirs["confidence"], abs=1e-3)
+    assert "<image" in (tmp_path / "cup.html").read_text(encoding="utf-8")
+
+
+def test_the_robots_refusal_is_one_line(robot, command):
+    result = command("ask", "--object", "unicorn")
+    assert (result.code, len(result.err.splitlines()), "'unicorn'" in result.err) == (1, 1, True)
