@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -16,6 +18,7 @@ from rose_ros.records import Identity
 from rose_ros.settings import Settings
 from rose_ros.sources.footage import Remark, Source
 
+CONNECT_S = 10
 RETRIES = 3  # of a source whose worker died
 
 
@@ -53,18 +56,23 @@ def spread(
 
 @contextmanager
 def _connect(address: str) -> Iterator[Any]:
-    if address.startswith("ray://"):
-        raise RoseError(f"{address} is a Ray Client address; run on a machine of the cluster, with HOST:PORT or auto")
+    if not re.fullmatch(r"local|auto|[^/]+:\d{1,5}", address):  # Ray Client (ray://) cannot stream a task's results
+        raise RoseError(f"the Ray address is {address!r}; give local, or on a cluster's machine HOST:PORT or auto")
     with needs("ray"):
         import ray
     if ray.is_initialized():  # the caller's own connection
         yield ray
         return
-    local = {"include_dashboard": False, "object_store_memory": 200 * 2**20} if address == "local" else {}
+    local: dict[str, Any] = (
+        {"include_dashboard": False, "object_store_memory": 200 * 2**20} if address == "local" else {}
+    )
     with _private() if local else nullcontext():
         try:
+            if address not in ("local", "auto"):  # Ray itself tries a wrong address for many minutes
+                host, _, port = address.rpartition(":")
+                socket.create_connection((host.strip("[]"), int(port)), CONNECT_S).close()
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
-        except (ConnectionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise RoseError(f"cannot reach Ray at {address}: {error}") from None
         try:
             yield ray

@@ -107,7 +107,7 @@ def learn(
     source: Source, pipeline: Pipeline, settings: Settings, topics: Sequence[str], known: Callable[[str], bool]
 ) -> Iterator[Step]:
     """One source's clips. Those that are `known` never reach the network."""
-    for step in _cut(source, settings, topics):
+    for step in cut(source, settings, topics):
         if not isinstance(step, tuple):
             yield step
         elif known(step[0].id):
@@ -137,9 +137,10 @@ def read(source: Source, settings: Settings, topics: Sequence[str] = ()) -> Iter
         yield Remark(str(error), lost=True)
 
 
-def _cut(
+def cut(
     source: Source, settings: Settings, topics: Sequence[str]
 ) -> Iterator[tuple[Clip, list[Shot]] | Remark | Advance]:
+    """One source's clips with their keyframes, before any network."""
     cameras: dict[str, _Camera] = {}
     name = text(str(source.path))
     origin, frames, told = None, 0, 0.0

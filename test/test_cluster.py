@@ -1,4 +1,5 @@
 import ipaddress
+import socket
 
 import numpy as np
 import psutil
@@ -44,3 +45,10 @@ def test_ray_gives_the_serial_clips_on_loopback_though_a_worker_is_killed(tmp_pa
 def test_a_ray_client_address_is_refused_with_the_way_out(tmp_path, videos):
     with Rose(tmp_path) as rose, pytest.raises(RoseError, match="HOST:PORT or auto"):
         rose.index(videos["cup"], ray="ray://")
+
+
+def test_an_address_where_no_ray_listens_is_refused(tmp_path, videos):
+    with socket.socket() as deaf, Rose(tmp_path) as rose:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(RoseError, match="cannot reach Ray"):
+            rose.index(videos["cup"], ray=f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -8,7 +8,7 @@ import typer
 from rose_ros.cli.answers import clip_json, show_source
 from rose_ros.cli.options import Json, open_memory, with_scope, with_settings
 from rose_ros.cli.terminal import complain, count, say, say_json, table
-from rose_ros.cli.times import show_length, show_span
+from rose_ros.cli.times import CALENDAR, show_length, show_span
 from rose_ros.errors import RoseError
 from rose_ros.records import SECOND, Scope
 from rose_ros.settings import Settings
@@ -63,13 +63,18 @@ def clips(
 @with_scope
 def forget(
     *,
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[CLIP]...", help="Clip IDs.", show_default=False)] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="CLIP", help="Clip IDs.", show_default=False)] = None,
     everything: Annotated[bool, typer.Option("--everything", help="Wipe all clips. Taught objects stay.")] = False,
     scope: Scope,
     settings: Settings,
 ) -> None:
     """Wipe the clips that match all that is given."""
     with open_memory(settings) as memory:
+        only_since = not ids and scope == Scope(scope.since) and scope.since is not None
+        if only_since and (scope.since or 0) < CALENDAR and memory.clips(Scope(since=CALENDAR), 1):
+            raise RoseError(
+                "a plain number in --since counts seconds from 1970 and takes in every dated clip; give a date"
+            )
         unknown = [clip_id for clip_id in ids or () if not memory.has(clip_id)]
         say(f"Forgot {count(memory.forget(ids or (), scope, everything), 'clip')}.")
     if unknown:

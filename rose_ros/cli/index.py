@@ -8,6 +8,7 @@ import typer
 
 from rose_ros.cli.options import with_settings
 from rose_ros.cli.terminal import complain, count, progress_bar, say
+from rose_ros.errors import RoseError
 from rose_ros.settings import Settings
 
 
@@ -24,6 +25,8 @@ def index(
     """Add videos, bags and folders of images to a memory."""
     from rose_ros.api import Rose
 
+    if "" in paths:  # an unset shell variable must not mean the working folder
+        raise RoseError("a path is empty")
     with Rose.open(settings) as rose, progress_bar("Indexing") as progress:
         report = rose.index(paths, topic or (), progress, ray)
     for text in report.notes + report.problems:
@@ -43,7 +46,7 @@ def merge(
     sources: Annotated[list[Path], typer.Argument(metavar="MEMORY...", help="Memories to copy from.")],
     settings: Settings,
 ) -> None:
-    """Copy other memories' clips and objects into one, without duplicates."""
+    """Copy other memories into this one, without duplicates."""
     from rose_ros.memory import Memory
     from rose_ros.memory import merge as merging
 
@@ -59,7 +62,7 @@ def weights(
     folder: Annotated[Path, typer.Argument(help="Where to write them.", file_okay=False)],
     paper: Annotated[bool, typer.Option("--paper", help="Add the paper preset's VGG-16.")] = False,
 ) -> None:
-    """Get and convert the network's weights, for a robot that will be offline."""
+    """Get the network's weights for an offline robot."""
     from rose_ros.features.weights import export
 
     size = sum(file.stat().st_size for file in export(folder, paper))

@@ -20,9 +20,7 @@ app = typer.Typer(help="List and remove taught objects.", no_args_is_help=True)
 def teach(
     *,
     name: Name,
-    photos: Annotated[
-        list[str] | None, typer.Argument(metavar="PHOTO...", help="Its views.", show_default=False)
-    ] = None,
+    photos: Annotated[list[str] | None, typer.Argument(metavar="PHOTO", help="Its views.", show_default=False)] = None,
     box: BoxText = "",
     camera: Annotated[
         str, typer.Option(metavar="TOPIC", help="Teach a running robot what this camera shows now.")

@@ -92,7 +92,7 @@ def _plan(sightings: list[tuple[int, bool, Pose, Pose | None]], path: list[Pose]
         for index, ((x, y), step) in enumerate(zip(trail.tolist(), steps, strict=True))
     )
     marks = [
-        Mark(rank, seen, x, y, goal and round(-math.degrees(2 * math.atan2(*goal.orientation[2:])), 1))
+        Mark(rank, seen, x, y, round(-math.degrees(2 * math.atan2(*goal.orientation[2:])), 1) if goal else None)
         for (rank, seen, _, goal), (x, y) in zip(sightings, places, strict=True)
     ]
     metres = 10 ** math.floor(math.log10(extent / 2))

@@ -15,7 +15,7 @@ from rose_ros.limits import MAX_TOP_K
 from rose_ros.records import Answer, Photo, Pose, Scope
 from rose_ros.settings import Settings
 
-Photos = Annotated[list[str] | None, typer.Argument(metavar="PHOTO...", help="One query a photo.", show_default=False)]
+Photos = Annotated[list[str] | None, typer.Argument(metavar="PHOTO", help="One query a photo.", show_default=False)]
 Name = Annotated[str, typer.Option("--object", metavar="NAME", help="A taught object, in place of photos.")]
 Views = Annotated[bool, typer.Option("--views", help="Take the photos as views of one object.")]
 Top = Annotated[int, typer.Option(min=1, max=MAX_TOP_K, metavar="N", help="The most matches to show.")]

@@ -23,6 +23,8 @@ def parse_time(text: str, end: bool = False, now: datetime | None = None) -> int
     try:
         if re.fullmatch(NUMBER, words):
             return int(Decimal(words) * SECOND)
+        if re.fullmatch(rf"{NUMBER} ?s[a-z]*", words):  # into a video, or ago?
+            raise ValueError(words)
         if words == "now" or re.fullmatch(rf"(?:{AMOUNT})+?(?:ago)?", words):
             amounts = re.findall(AMOUNT, words.removesuffix("ago"))
             return _stamp(now) - sum(int(Decimal(number) * _unit(unit) * SECOND) for number, unit in amounts)
@@ -30,7 +32,7 @@ def parse_time(text: str, end: bool = False, now: datetime | None = None) -> int
             return _moment(match, end, now)
     except (ValueError, OverflowError):
         pass
-    raise RoseError(f"{text!r} is not a time; write '20m ago', 'yesterday', '14:30', '2025-03-01 14:30' or seconds")
+    raise RoseError(f"{text!r} is not a time; write '20m ago', 'yesterday', '14:30', '2025-03-01 14:30' or a number")
 
 
 def show_time(stamp: int) -> str:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from rose_ros.errors import RoseError
 from rose_ros.poses import POSE_TYPES, Locator, info_topic, nanoseconds

@@ -17,15 +17,13 @@ PART = re.compile(r"(.*)_(\d+)\.[a-z3.]+")  # of a split bag
 
 def find_sources(path: str | Path) -> list[Source | Remark]:
     """A file is one recording. A folder is a bag, or is searched for bags, videos and images."""
-    if not str(path):  # an unset shell variable must not mean the working folder
-        return [Remark("a path is empty", lost=True)]
     path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (resolve() would rename links)
     try:
         if not path.exists():
             return [Remark(f"{path}: there is no such file or folder", lost=True)]
         if path.name == "metadata.yaml":
             path = path.parent
-        found = list(_search(path)) if path.is_dir() else [_file(path)]
+        found: list[Source | Remark] = list(_search(path)) if path.is_dir() else [_file(path)]
     except OSError as error:
         return [Remark(f"{path}: {error.strerror}", lost=True)]
     return found or [Remark(f"{path}: it holds no bags, videos or images", lost=True)]

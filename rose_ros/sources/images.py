@@ -87,7 +87,7 @@ def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     if values.dtype == np.uint8:
         return values
     used = int(values.max()).bit_length()
-    return (values >> (max(10, used + used % 2) - 8)).astype(np.uint8)
+    return np.asarray(values >> (max(10, used + used % 2) - 8)).astype(np.uint8)
 
 
 def raw_values(msg: Any) -> NDArray[np.uint8]:

@@ -85,7 +85,10 @@ def test_without_a_fresh_map_the_pose_says_odom():
     robot = Robot()
     robot.link(1, "map", "odom", (10, 0, 0))
     robot.drive(range(9))
-    assert [(robot.at(t).base.frame, robot.at(t).base.position[0]) for t in (1, 8)] == [("map", 11), ("odom", pytest.approx(8))]
+    assert [(robot.at(t).base.frame, robot.at(t).base.position[0]) for t in (1, 8)] == [
+        ("map", 11),
+        ("odom", pytest.approx(8)),
+    ]
 
 
 def test_the_map_need_not_be_an_ancestor():

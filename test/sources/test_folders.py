@@ -63,4 +63,4 @@ def test_a_folder_is_searched_for_recordings(tmp_path):
 
 
 def test_an_empty_or_missing_folder_is_a_loss(tmp_path):
-    assert [remark.lost for path in (tmp_path, tmp_path / "no", "") for remark in find_sources(path)] == [True] * 3
+    assert [remark.lost for path in (tmp_path, tmp_path / "no") for remark in find_sources(path)] == [True, True]
