@@ -12,11 +12,12 @@ from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.memory.scope import text
 from rose_ros.pipeline import Pipeline
-from rose_ros.records import Clip, Frame, Recording
+from rose_ros.records import SECOND, Clip, Frame, Recording
 from rose_ros.settings import Settings
 from rose_ros.sources.finding import find_sources
 from rose_ros.sources.footage import Remark, Source, Taken
 
+MAX_STAMP = 2**32 * SECOND  # the most that a ROS header holds
 BATCH = 8  # keyframes in one call of the network
 
 Progress = Callable[[float, int], None]  # sources done, parts of one included, and their number
@@ -135,6 +136,8 @@ def read(source: Source, settings: Settings, topics: Sequence[str] = ()) -> Iter
             yield from read_images(source)
     except RoseError as error:
         yield Remark(str(error), lost=True)
+    except Exception as error:  # whatever a damaged file does to a parser, the other files go on
+        yield Remark(f"reading it failed unexpectedly: {error!r}", lost=True)
 
 
 def cut(
@@ -180,6 +183,8 @@ class _Camera:
 
     def push(self, frame: Frame) -> Iterator[tuple[Clip, list[Shot]]]:
         try:
+            if abs(frame.stamp) > MAX_STAMP:
+                raise RoseError(f"the stamp {frame.stamp / SECOND:g} s is not a time")
             events = self._cutter.push(frame)
         except RoseError as error:
             self.errors, self.error = self.errors + 1, self.error or str(error)

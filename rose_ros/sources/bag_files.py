@@ -123,7 +123,8 @@ def _sqlite(file: Path, wanted: Wanted) -> Iterator[Message]:
         db.execute("PRAGMA writable_schema = ON")  # opens a file that is shorter than its header says
         listed = db.execute("SELECT id, name, type FROM topics").fetchall()
         topics = {int(number): (name, kind) for number, name, kind in listed if wanted(name, kind)}
-        query = f"SELECT topic_id, timestamp, data FROM messages WHERE +topic_id IN ({','.join(map(str, topics))})"
+        columns = "topic_id, ifnull(CAST(timestamp AS INTEGER), 0), ifnull(CAST(data AS BLOB), x'')"  # even if damaged
+        query = f"SELECT {columns} FROM messages WHERE +topic_id IN ({','.join(map(str, topics))})"
         for number, logged, data in db.execute(f"{query} ORDER BY id"):
             yield Message(*topics[number], logged, data)
     with file.open("rb") as stream:

@@ -108,6 +108,7 @@ def read():
     def run(path, topics=(), **settings):
         (source,) = find_sources(path)
         items = list(indexing.read(source, Settings(**settings), topics))
+        assert not [i for i in items if isinstance(i, Remark) and "unexpectedly" in i.text]
         return [i for i in items if isinstance(i, Taken)], [i for i in items if isinstance(i, Remark)]
 
     return run

@@ -199,3 +199,20 @@ def test_a_search_in_a_bag_gives_pose_and_goal_through_map_odom_base_and_camera(
     assert match["goal"]["orientation"] == pytest.approx(ros.turn(math.pi / 2 - math.atan((x + width / 2 - 320) / 320)))
     for near, clips in ("10,1.5,1", 1), ("0,0,1", 0), ("10,1.5,1,odom", 0):
         assert len(command("clips", "--near", near, "--json", *memory).json) == clips
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3", "ROS1"])
+def test_random_damage_gives_frames_or_remarks(tmp_path, ros, ros1, read, storage):
+    kit, rng = ros1 if storage == "ROS1" else ros, np.random.default_rng(0)
+    entries = [("/a", n, kit.raw(FRAMES[0, :2, :2], time=n)) for n in range(20)]
+    entries += [("/tf", n, kit.tf(n, "map", "optical", (n, 0, 0))) for n in range(20)]
+    bag = kit.bag(tmp_path / "a.bag", entries, storage)
+    file = part(bag) if bag.is_dir() else bag
+    whole = np.fromfile(file, np.uint8)
+    for _ in range(40):
+        data = whole.copy()
+        data[rng.choice(np.flatnonzero(whole), 4)] = rng.integers(256, size=4)
+        data.tofile(file)
+        taken, remarks = read(file)
+        assert taken or remarks
+        assert all(np.isfinite(pose.position).all() for each in taken if (pose := each.frame.locate().pose))

@@ -94,3 +94,14 @@ def test_what_is_no_video_is_reported(tmp_path, read, name, content):
     (tmp_path / name).write_text(content)
     taken, (remark,) = read(tmp_path / name)
     assert (taken, remark.lost) == ([], True)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
+def test_random_damage_gives_frames_or_remarks(tmp_path, read, picture, suffix):
+    whole, rng = np.fromfile(write(tmp_path / f"a.{suffix}", [picture] * 5), np.uint8), np.random.default_rng(0)
+    for _ in range(40):
+        data = whole.copy()
+        data[rng.integers(len(data), size=8)] = rng.integers(256, size=8)
+        data.tofile(tmp_path / f"b.{suffix}")
+        taken, remarks = read(tmp_path / f"b.{suffix}")
+        assert remarks or taken[0].frame.decode().shape[2] == 3
