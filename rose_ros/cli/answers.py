@@ -15,20 +15,23 @@ def clip_json(clip: Clip) -> dict[str, Any]:
     return {"clip_id": clip.id, "source": clip.source, "camera": clip.camera, "robot": clip.robot, **times}
 
 
-def answer_json(query: str, answer: Answer) -> dict[str, Any]:
+def answer_json(query: str, answer: Answer, offsets: bool = True) -> dict[str, Any]:
+    """Without `offsets` the sources' first stamps are unknown, as in a robot's reply."""
     return {
         "query": query,
         "seen": bool(answer.seen),
         "message": answer.message,
         "searched": [[start / SECOND, end / SECOND] for start, end in answer.searched],
-        "matches": [_match_json(match) for match in answer.matches],
+        "matches": [_match_json(match) | ({} if offsets else {"offset_s": None}) for match in answer.matches],
     }
 
 
 def print_answer(query: str, answer: Answer) -> None:
     terminal.say(f"{query}: {verdict(answer)}")
     heads = "#", "seen", "confidence", "when", "source", "place", "box", "clip"
-    terminal.table(heads, (_row(rank, match) for rank, match in enumerate(answer.matches, 1)))
+    one_source = len({show_source(match.clip) for match in answer.matches}) == 1
+    spare = "box", "source" if one_source else "clip", "place"
+    terminal.table(heads, (_row(rank, match) for rank, match in enumerate(answer.matches, 1)), spare)
     terminal.say(coverage(answer.searched))
 
 

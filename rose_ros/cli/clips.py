@@ -55,7 +55,7 @@ def clips(
             say_json(clip_json(clip))
         return
     rows = ((c.id, show_span(c.start, c.held_until), show_source(c), c.robot, "open" * c.open) for c in found)
-    table(("clip", "when", "source", "robot", "state"), rows)
+    table(("clip", "when", "source", "robot", "state"), rows, spare=["robot"])
     say(f"{count(len(found), 'clip')}.")
 
 

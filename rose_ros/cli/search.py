@@ -44,7 +44,7 @@ def search(
     queries = _queries(photos or [], name, views, box)
     with Rose.open(existing(settings)) as rose:
         find = partial(rose.search, name=name, scope=scope, top_k=top, latest=latest)
-        _answer(queries, box, find, as_json, html, lambda: rose.memory.path(replace(scope, near=None)))
+        _answer(queries, box, find, as_json, html, partial(rose.memory.path, replace(scope, near=None)))
 
 
 @with_scope
@@ -69,7 +69,7 @@ def ask(
 
     with Client(namespace=namespace) as robot:
         find = partial(robot.search, name=name, scope=scope, top_k=top, latest=latest, min_confidence=min_confidence)
-        _answer(queries, box, find, as_json, html, list)
+        _answer(queries, box, find, as_json, html, None)
 
 
 def load(files: Sequence[str], box: str) -> list[Photo]:
@@ -95,9 +95,9 @@ def _answer(
     find: Callable[[list[Photo]], Answer],
     as_json: bool,
     html: Path | None,
-    path: Callable[[], list[Pose]],
+    path: Callable[[], list[Pose]] | None,
 ) -> None:
-    """A photo that cannot be used does not stop the others."""
+    """A photo that cannot be used does not stop the others. `path` is None for a robot, whose memory is not here."""
     from rose_ros.cli.page import Result, check_target, write_page
 
     if html:
@@ -111,7 +111,7 @@ def _answer(
             continue
         answer = find(photos)
         if as_json:
-            terminal.say_json(answers.answer_json(label, answer))
+            terminal.say_json(answers.answer_json(label, answer, offsets=path is not None))
         else:
             print(end="\n" if answered else "")
             answers.print_answer(label, answer)
@@ -119,6 +119,6 @@ def _answer(
         if html:
             results.append(Result(", ".join(Path(file).name for file in files) or label, photos, answer))
     if html and results:
-        write_page(html, results, path())
+        write_page(html, results, path() if path else ())
     if answered < len(queries):
         raise typer.Exit(1)

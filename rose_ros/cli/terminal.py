@@ -1,6 +1,7 @@
 """Printing. Results go to standard output, all else to standard error, and users' text is never markup."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,19 +29,18 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Columns that are empty throughout are left out. Only a terminal's width folds lines."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], spare: Sequence[str] = ()) -> None:
+    """Leaves out empty columns, and as many of the `spare` ones as a narrow terminal needs."""
+    from rich.cells import cell_len
 
-    rows = list(rows)
-    used = [index for index in range(len(heads)) if any(row[index] for row in rows)]
-    grid = Table(*(Column(heads[index], overflow="fold") for index in used), box=None, pad_edge=False)
-    for row in rows:
-        grid.add_row(*(Text(printable(row[index])) for index in used))
-    if rows:
-        Console(width=None if sys.stdout.isatty() else 10_000).print(grid)
+    columns = {head: [head, *map(printable, cells)] for head, *cells in zip(heads, *rows, strict=True) if any(cells)}
+    widths = {head: max(map(cell_len, cells)) + 2 for head, cells in columns.items()}
+    for head in spare if sys.stdout.isatty() else ():
+        if sum(widths.values()) - 2 > shutil.get_terminal_size().columns:
+            widths.pop(head, None)
+    padded = ([cell + " " * (width - cell_len(cell)) for cell in columns[head]] for head, width in widths.items())
+    for line in zip(*padded, strict=True):
+        print("".join(line).rstrip())
 
 
 @contextmanager

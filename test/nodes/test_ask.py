@@ -11,9 +11,10 @@ def test_ask_answers_as_search_does_on_the_robots_memory(robot, command, tmp_pat
     (asked,) = command("ask", photo, "--top", 1, "--json", "--html", tmp_path / "cup.html").json
     (searched,) = command("search", photo, "--top", 1, "--json", "--memory", robot.memory).json
     (ours,), (theirs,) = asked["matches"], searched["matches"]
-    assert (asked["seen"], ours["clip_id"]) == (True, robot.scenes["cup"].id)
-    for field in "clip_id", "source", "box", "stamp", "offset_s", "goal":
+    assert (asked["seen"], ours["clip_id"]) == (searched["seen"], robot.scenes["cup"].id)
+    for field in "clip_id", "source", "box", "stamp", "goal":
         assert ours[field] == theirs[field], field
+    assert ours["offset_s"] is None
     assert ours["confidence"] == pytest.approx(theirs["confidence"], abs=1e-3)
     assert "<image" in (tmp_path / "cup.html").read_text(encoding="utf-8")
 
