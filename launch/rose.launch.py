@@ -24,7 +24,8 @@ def nodes(context):
         for entry in fields(Settings)
         if given[entry.name]
     }
-    overrides["use_sim_time"] = ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)
+    if given["use_sim_time"]:
+        overrides["use_sim_time"] = ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)
     config = Path(given["config"]).expanduser()
     if not config.is_file():  # launch_ros would only warn, and the nodes would run on the defaults
         raise FileNotFoundError(f"config is {config}, which is not a file")
@@ -51,7 +52,7 @@ def generate_launch_description():
             DeclareLaunchArgument(
                 "tf", default_value="/tf", description="The TF topic; `_static` is added for the other."
             ),
-            DeclareLaunchArgument("use_sim_time", default_value="false"),
+            DeclareLaunchArgument("use_sim_time", default_value=""),
             *(
                 DeclareLaunchArgument(e.name, default_value="", description=e.metadata["about"])
                 for e in fields(Settings)

@@ -39,7 +39,8 @@ def other_cameras(node: Node) -> str:
     """For a message about a camera that gives nothing."""
     wanted = {type_name(kind) for kind in IMAGES}
     topics = [name for name, kinds in node.get_topic_names_and_types() if wanted & set(kinds)]
-    published = sorted(name for name in topics if node.count_publishers(name))
+    # The search node's annotated picture is no camera.
+    published = sorted(t for t in topics if any(p.node_name != "search" for p in node.get_publishers_info_by_topic(t)))
     return f"the image topics are {', '.join(published)}" if published else "no image topic is published"
 
 

@@ -88,7 +88,7 @@ def test_topic_of_another_type_is_named_with_its_type(robot):
 def test_silent_topic_gets_a_warning_that_lists_the_image_topics(robot):
     with robot.camera("/qos"):
         status = robot.status("recorder: camera /misspelt", lambda status: "/qos" in status["message"])
-    assert status["level"] == DiagnosticStatus.WARN
+    assert status["level"] == DiagnosticStatus.WARN and "/rose/picture" not in status["message"]
     assert robot.recorder.log.count("no frames on /misspelt") == 1
 
 
