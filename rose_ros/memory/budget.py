@@ -10,25 +10,34 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from rose_ros.memory import rows
+from rose_ros.memory import index_files, rows
 from rose_ros.memory.database import FILE_NAME, PAGE, DamageError, Database, DiskError, get_meta, set_meta
 from rose_ros.settings import Settings
 
 MB = 1_000_000
-INDEX_FOLDER = "index"
 DEFAULTS = Settings()
 CLOCK_IS_SET = 1_600_000_000  # seconds; a board without a battery boots long before this
 
 log = logging.getLogger(__name__)
 
 
-def folder_size(folder: Path) -> int:
+def size_of(files: Iterable[Path]) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                total += Path(parent, name).lstat().st_size
+    for file in files:
+        with suppress(FileNotFoundError):
+            total += file.lstat().st_size
     return total
+
+
+def folder_size(folder: Path, but: tuple[str, ...] = ()) -> int:
+    """Of all files that match none of the patterns."""
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return size_of(file for file in files if not any(map(file.match, but)))
+
+
+def headroom(limit: int) -> int:
+    """The bytes of a budget that are left for SQLite's log."""
+    return min(limit // 8, 8 * MB)
 
 
 class Budget:
@@ -52,6 +61,11 @@ class Budget:
         return int(max(DEFAULTS.budget_mb, self._database.meta("budget_mb") or 0) * MB)
 
     @property
+    def kept(self) -> int:
+        """The bytes that the last writer of a clip went by. Processes that store no clips go by them too."""
+        return int((self._database.meta("budget_mb") or self._settings.budget_mb) * MB)
+
+    @property
     def floor(self) -> int:
         """Bytes of free disk."""
         stored = self._database.meta("min_free_mb")
@@ -59,40 +73,34 @@ class Budget:
             return int(self._settings.min_free_mb * MB)
         return int(min(DEFAULTS.min_free_mb, stored) * MB)
 
-    @property
-    def headroom(self) -> int:
-        """Bytes of the budget that are left for SQLite's log."""
-        return min(self.limit // 8, 8 * MB)
-
     def remember(self, db: sqlite3.Connection) -> None:
-        for name in ("budget_mb", "min_free_mb"):
-            value = getattr(self._settings, name)
-            if value not in (getattr(DEFAULTS, name), get_meta(db, name)):
-                set_meta(db, name, value)
+        for name, size in (("budget_mb", self.limit), ("min_free_mb", self.floor)):
+            if get_meta(db, name) != size / MB:
+                set_meta(db, name, size / MB)
 
     def make_room(self, incoming: int = 0) -> None:
         """Deletes the oldest clips until `incoming` more bytes fit. Raises DiskError where that would be wrong."""
         folder, limit, floor = self._database.folder, self.limit, self.floor
-        foreign = sum(
-            folder_size(entry) if entry.is_dir() and not entry.is_symlink() else entry.lstat().st_size
-            for entry in folder.iterdir()
-            if entry.name != INDEX_FOLDER and not entry.name.startswith(FILE_NAME)
-        )
+        foreign = folder_size(folder, but=(f"{FILE_NAME}*", index_files.PATTERN))
         if foreign > limit / 2:
             raise DiskError(
                 f"{folder} holds {foreign / MB:.1f} MB of other files, which count against budget_mb "
                 f"({limit / MB:g}); give the memory a folder of its own"
             )
-        if incoming > limit - self.headroom - foreign:
+        if incoming > limit - headroom(limit) - foreign:
             raise DiskError(f"a clip of {incoming / MB:.1f} MB does not fit budget_mb ({limit / MB:g}); raise it")
         used, reusable = self._pages()
         self._largest = max(self._largest, used)
-        over = used + incoming + foreign + folder_size(folder / INDEX_FOLDER) + self.headroom - limit
         free = shutil.disk_usage(folder).free
         short = floor + incoming - free - reusable - self._database.log_size() if floor else 0
         # Another program that fills the disk must not be able to wipe the memory.
-        hopeless = short > max(0, over, used - self._largest // 2)
-        self.evicted += self.delete(self._oldest(over if hopeless else max(over, short)))
+        hopeless = short > max(0, used - self._largest // 2)
+        if not hopeless:
+            self._evict(self._oldest(short))
+        # Each round counts on the most that a clip can free, its share of the index included, so none goes in vain.
+        while (over := self.taken() + incoming + foreign + headroom(limit) - limit) > 0:
+            if not self._evict(self._oldest(over, extra=2 * index_files.CLIP_BYTES)):
+                break
         if hopeless:
             raise DiskError(
                 f"the disk of {folder} has {free / MB:.1f} MB free, and min_free_mb is {floor / MB:g}; "
@@ -111,7 +119,7 @@ class Budget:
             with self._database.write() as db:  # their age is unknown, so it counts from now
                 db.execute("UPDATE clips SET recorded = ?, open = 0 WHERE recorded < ?", (now, CLOCK_IS_SET))
         if expired := [(number, size) for number, size, recorded in old if recorded >= CLOCK_IS_SET]:
-            self.evicted += self.delete(expired)
+            self._evict(expired)
             self.reset()
 
     def reset(self) -> None:
@@ -129,7 +137,7 @@ class Budget:
                 batch.append(number)
                 room -= size + PAGE
             deleted += self._delete(batch)
-            if waiting and shutil.disk_usage(self._database.folder).free < 2 * self.headroom:
+            if waiting and shutil.disk_usage(self._database.folder).free < 2 * headroom(self.limit):
                 self.shrink()
         return deleted
 
@@ -137,7 +145,7 @@ class Budget:
         self._database.shrink(self._step())
 
     def _step(self) -> int:
-        return min(self.headroom // 2, shutil.disk_usage(self._database.folder).free // 4)
+        return min(headroom(self.limit) // 2, shutil.disk_usage(self._database.folder).free // 4)
 
     def _delete(self, numbers: list[int]) -> int:
         try:
@@ -154,19 +162,34 @@ class Budget:
         with self._database.write() as db:
             return rows.delete(db, numbers[0], tables=())
 
+    def _evict(self, clips: list[tuple[int, int]]) -> int:
+        count = self.delete(clips)
+        self.evicted += count
+        if count:
+            with self._database.read() as db:
+                index_files.prune(db, self._database.folder)
+        return count
+
     def _pages(self) -> tuple[int, int]:
         """The bytes of the file that are in use, and those that are free."""
         with self._database.read() as db:
             pages, free = db.execute("SELECT * FROM pragma_page_count, pragma_freelist_count").fetchone()
         return (pages - free) * PAGE, free * PAGE
 
-    def _oldest(self, size: int) -> list[tuple[int, int]]:
-        """The first clips in order of recording that together take `size` bytes."""
+    def taken(self) -> int:
+        """The bytes of the pages in use and of the index, or of the room that is set aside for it."""
+        with self._database.read() as db:
+            clips = db.execute("SELECT count(*) FROM clips").fetchone()[0]
+        index = max(index_files.set_aside(clips), size_of(index_files.every_file(self._database.folder)))
+        return self._pages()[0] + index
+
+    def _oldest(self, size: int, extra: int = 0) -> list[tuple[int, int]]:
+        """The first clips in order of recording that together take `size` bytes, counting `extra` for each."""
         chosen = []
         with self._database.read() as db:
             for number, clip_size in db.execute("SELECT number, bytes FROM clips ORDER BY number"):
                 if size <= 0:
                     break
                 chosen.append((number, clip_size))
-                size -= clip_size
+                size -= clip_size + extra
         return chosen

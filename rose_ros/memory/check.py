@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from rose_ros.errors import RoseError
 from rose_ros.memory.database import DamageError, DiskError
+from rose_ros.memory.shortlist import refresh
 from rose_ros.memory.store import Memory
 
 
@@ -20,7 +21,7 @@ class Report:
 
 
 def check(memory: Memory) -> Report:
-    """Reads every byte. Recording and search may go on meanwhile, and no clip is changed."""
+    """Reads every byte and brings the index up to date. Recording and search may go on meanwhile."""
     if not memory.exists:
         raise RoseError(f"there is no memory in {memory.folder}")
     report = Report()
@@ -52,4 +53,6 @@ def check(memory: Memory) -> Report:
             f"the database's pages are damaged ({' '.join(' '.join(faults).split())}); "
             "`rose merge` copies all that is sound into a new memory"
         )
+    if rebuilt := refresh(memory, verify=True):
+        report.notes.append(f"{rebuilt} damaged file(s) of the index were discarded, to be built again")
     return report

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rose_ros.errors import RoseError
-from rose_ros.memory.budget import MB, folder_size
+from rose_ros.memory import index_files
+from rose_ros.memory.budget import MB
 from rose_ros.memory.database import DamageError, set_meta
 from rose_ros.memory.objects import key_of
+from rose_ros.memory.shortlist import refresh
 from rose_ros.memory.store import Memory
 
-SPARE = 1.25  # a memory's files against its clips' own bytes: pages, the index and the log
+SPARE = 1.25  # a memory's files against its clips' own bytes: pages and the log
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ def merge(
         for memory in (target, *memories):
             memory.verify(identity)
     wanted = _missing(target, memories)
-    _reserve(target, sum(size for *_, size in wanted))
+    _reserve(target, sum(size for *_, size in wanted), len(wanted))
     if identities:
         target.adopt(identities[0])
     copied = 0
@@ -53,6 +55,7 @@ def merge(
             progress(done, len(wanted))
     for source in memories:
         _copy_objects(target, source)
+    refresh(target)
     return copied
 
 
@@ -71,7 +74,7 @@ def _missing(target: Memory, sources: Sequence[Memory]) -> list[tuple[int, int, 
     return sorted(wanted.values())
 
 
-def _reserve(target: Memory, incoming: int) -> None:
+def _reserve(target: Memory, incoming: int, count: int) -> None:
     """Raises a budget that was not given in this call to hold everything; refuses what cannot fit."""
     if not incoming:
         return
@@ -83,7 +86,8 @@ def _reserve(target: Memory, incoming: int) -> None:
             f"the merge needs {extra / MB:.0f} MB, but the disk of {target.folder} has {free / MB:.0f} MB free "
             f"and min_free_mb is {budget.floor / MB:g}"
         )
-    needed = math.ceil((folder_size(target.folder) + incoming) * SPARE / MB)
+    clips, size = target.usage()
+    needed = math.ceil(((size + incoming) * SPARE + index_files.set_aside(clips + count)) / MB)
     if needed * MB > budget.limit:
         if budget.given:
             raise RoseError(f"the merged memory needs a budget_mb of {needed}, not {budget.limit / MB:g}")

@@ -42,7 +42,7 @@ class Objects:
 
     def put(self, name: str, arrays: Arrays) -> None:
         """Teaching a name again replaces its arrays and keeps its watch."""
-        key, data, room = key_of(name), pack_arrays(arrays), self._budget.limit // 2
+        key, data, room = key_of(name), pack_arrays(arrays), self._budget.kept // 2
         with self._database.write() as db:
             query = "SELECT count(*), total(length(arrays)) FROM objects WHERE key != ?"
             count, size = db.execute(query, (key,)).fetchone()

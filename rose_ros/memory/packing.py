@@ -15,7 +15,7 @@ from rose_ros.records import Arrays, Keyframe, Pose, Viewpoint
 ALIGNMENT = 8  # bytes; NumPy is slow on values that straddle their own size
 
 
-def checksum(*parts: bytes) -> int:
+def checksum(*parts: bytes | memoryview) -> int:
     total = 0
     for part in parts:
         total = zlib.crc32(part, total)

@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import packing, rows
+from rose_ros.memory import index_files, packing, rows
 from rose_ros.memory import scope as scopes
 from rose_ros.memory.budget import Budget, folder_size
+from rose_ros.memory.catalogue import Catalogue
 from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
 from rose_ros.memory.objects import Objects
 from rose_ros.memory.schema import FORMAT
@@ -57,6 +58,7 @@ class Memory:
         self.database = Database(self.folder)
         self.budget = Budget(self.database, settings or Settings())
         self.objects = Objects(self.database, self.budget)
+        self._catalogue = Catalogue()
         self.damaged: dict[int, str] = {}  # what was wrong with each clip that was skipped, by its number
         with self.database.read():  # a newer format or a bad path is refused now, not at the first search
             pass
@@ -123,9 +125,9 @@ class Memory:
         if not self.has(clip_id):
             return False
         with self.database.write() as db:
-            count_change(db)
-            query = "UPDATE clips SET held_until = max(held_until, ?), recorded = ? WHERE id = ?"
-            return db.execute(query, (min(int(until), scopes.LATEST), int(time.time()), clip_id)).rowcount > 0
+            query = "UPDATE clips SET held_until = max(held_until, ?), recorded = ?, revision = ? WHERE id = ?"
+            values = min(int(until), scopes.LATEST), int(time.time()), count_change(db), clip_id
+            return db.execute(query, values).rowcount > 0
 
     def tidy(self) -> None:
         """Applies the age limit, the budget and the floor of free disk. DiskError while there is no room to record."""
@@ -145,8 +147,15 @@ class Memory:
             raise RoseError("say what to forget: either clips, a time range or a camera, or else everything")
         with self.database.read() as db:
             where, values = scopes.condition(db, scope)
-            found = db.execute(f"SELECT id, number, bytes FROM clips WHERE {where} ORDER BY number", values).fetchall()
-        count = self.budget.delete((number, size) for name, number, size in found if not wanted or name in wanted)
+            query = f"SELECT id, revision, number, bytes FROM clips WHERE {where} ORDER BY number"
+            found = [row for row in db.execute(query, values) if not wanted or row[0] in wanted]
+            index_files.drop(
+                db, self.folder, [(row[2], row[1]) for row in found]
+            )  # first, which makes room on a full disk
+        count = self.budget.delete(row[2:] for row in found)
+        if everything:
+            for path in index_files.every_file(self.folder):
+                path.unlink(missing_ok=True)
         if self.exists:
             self.budget.reset()
             self.budget.shrink()
@@ -211,25 +220,21 @@ class Memory:
             found = {number: self._read(number, rows.read) for number in numbers}
         return {number: (row[0], packing.unpack_arrays(row[2])) for number, row in found.items() if row}
 
-    def columns(self, scope: Scope, *names: str) -> list[NDArray[np.int64]]:
-        """Whole-number columns of the clips in a scope, (n,) each."""
+    def catalogue(self, scope: Scope = EVERYTHING) -> NDArray[np.int64]:
+        """(4, n): the revision, number, start and held_until of each clip in scope, in order of revision."""
         with self.database.read() as db:
-            where, values = scopes.condition(db, scope)
-            # One string a column is several times faster than one tuple a clip.
-            joined = ", ".join(f"group_concat(ifnull(CAST({name} AS INTEGER), 0))" for name in names)
-            row = db.execute(f"SELECT {joined} FROM clips WHERE {where}", values).fetchone()
-        return [np.fromstring(column or "", np.int64, sep=",") for column in row]
+            return self._catalogue.of(db, scope)
 
     def searched(self, scope: Scope = EVERYTHING) -> list[tuple[int, int]]:
         """The stretches of time that the scope's sound clips cover."""
-        numbers, starts, ends = self.columns(scope, "number", "start", "held_until")
+        _, numbers, starts, ends = self.catalogue(scope)
         sound = ~np.isin(numbers, list(self.damaged))
         return scopes.spans(starts[sound], ends[sound], scope)
 
     def path(self, scope: Scope = EVERYTHING, limit: int = 2_000) -> list[Pose]:
         """Up to `limit` of the scope's poses, evenly spread, in order of recording. They may be of several frames."""
         scope = self.resolve(scope)
-        numbers = _thin(sorted(self.columns(scope, "number")[0].tolist()), limit)
+        numbers = _thin(sorted(self.catalogue(scope)[1].tolist()), limit)
         stored = (self._read(number, rows.read) for number in numbers)
         keyframes = (keyframe for row in stored if row for keyframe in packing.unpack_keyframes(row[1]))
         return _thin([pose for key in keyframes if (pose := key.viewpoint.pose) and scopes.in_scope(scope, key)], limit)
@@ -249,7 +254,11 @@ class Memory:
             )
             objects = db.execute("SELECT count(*) FROM objects").fetchone()[0]
         disk = os.statvfs(next(folder for folder in (self.folder, *self.folder.parents) if folder.exists()))
-        sizes = folder_size(self.folder), self.budget.limit, disk.f_bavail * disk.f_frsize
+        sizes = (
+            folder_size(self.folder),
+            self.budget.limit if self.budget.given else self.budget.kept,
+            disk.f_bavail * disk.f_frsize,
+        )
         return Info(
             str(self.folder), FORMAT, self.identity, clips, *sizes, start, end, seconds, cameras, robots, objects
         )

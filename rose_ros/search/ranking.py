@@ -1,19 +1,28 @@
-"""The first stage of a search: clips by reconstruction error."""
+"""The first stage of a search: clips by reconstruction error. Errors are always exact; the index only picks whose."""
 
 import heapq
+import math
+import threading
+from bisect import insort
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.features.protocol import Query
 from rose_ros.memory import Memory
+from rose_ros.memory.index_files import MIN_CLIPS
+from rose_ros.memory.shortlist import TAIL, Shortlist
 from rose_ros.models.protocol import ClipModel
-from rose_ros.records import Arrays, Clip, Scope
+from rose_ros.records import Arrays, Clip, Floats, Scope
 
-BATCH = 16  # clips that are unpacked at once
+BATCH = 4  # clips at a time: more would fall out of the cache
+SURE = 10  # the shortlist is followed until this many best clips are settled,
+LEAST, MOST = 30, 270  # for at least and at most this many clips beyond those asked for
+LUCK = 3.5  # standard deviations by which a clip may be better than its estimate
+MOST_NEWEST = 600  # clips that `newest` tries beyond those
 
 
 @dataclass(frozen=True)
@@ -24,24 +33,90 @@ class Ranked:
 
 
 class Ranker:
+    """Keep one for as long as the memory is searched. Safe to share between threads."""
+
     def __init__(self, memory: Memory, model: ClipModel) -> None:
         self._memory = memory
         self._model = model
+        self._shortlist = Shortlist(memory, model)
+        self._upkeep = threading.Thread()
+        self._closed = False
 
     def rank(self, query: Query, scope: Scope, count: int) -> list[Ranked]:
         """The `count` clips with the least error, best first."""
-        (numbers,) = self._memory.columns(scope, "number")
-        return heapq.nsmallest(count, self._score(query, numbers), key=lambda found: (found.error, found.clip.id))
+        revisions, numbers, _, _ = self._memory.catalogue(scope)
+        estimates = self._estimate(query, revisions, count)
+        unknown = (found for _, found in self._score(query, numbers, np.flatnonzero(np.isnan(estimates))))
+        likely = (found for _, found in self._follow(query, numbers, estimates, count))
+        return heapq.nsmallest(count, chain(unknown, likely), key=lambda found: (found.error, found.clip.id))
 
     def newest(self, query: Query, scope: Scope, count: int, below: float) -> list[Ranked]:
         """The newest `count` clips whose error is under `below`, newest first."""
-        numbers, ends = self._memory.columns(scope, "number", "held_until")
-        scored = self._score(query, numbers[np.lexsort((numbers, ends))[::-1]])
+        revisions, numbers, _, ends = self._memory.catalogue(scope)
+        estimates = self._estimate(query, revisions, count)
+        best = dict(self._follow(query, numbers, estimates, count))
+        luck = _luck([found.error - estimates[place] for place, found in best.items()])
+        order = np.lexsort((numbers, ends))[::-1]
+        worth = order[estimates[order] + luck < below][: count + MOST_NEWEST]
+        tried = np.isnan(estimates)
+        tried[[*worth, *(place for place, found in best.items() if found.error < below)]] = True
+        scored = (found for _, found in self._score(query, numbers, order[tried[order]]))
         return list(islice((found for found in scored if found.error < below), count))
 
-    def _score(self, query: Query, numbers: NDArray[np.int64]) -> Iterator[Ranked]:
-        for start in range(0, len(numbers), BATCH):
-            if stored := list(self._memory.arrays(numbers[start : start + BATCH].tolist()).values()):
-                errors = self._model.errors([arrays for _, arrays in stored], query.parts) @ query.weights
-                for (clip, arrays), error in zip(stored, errors.tolist(), strict=True):
-                    yield Ranked(clip, arrays, error)
+    def maintain(self) -> None:
+        """Brings the index up to date now. A small memory, or one whose model has no atoms, has none."""
+        self._shortlist.maintain(stop=lambda: self._closed or not threading.main_thread().is_alive())
+
+    def keep_up(self) -> None:
+        """As `maintain`, in the background. Each search of a large memory does this, and so may a timer."""
+        if not self._upkeep.is_alive():
+            thread = threading.Thread(target=self.maintain, name="rose-index")
+            thread.start()
+            self._upkeep = thread
+
+    def close(self) -> None:
+        self._closed = True
+        if self._upkeep.is_alive():
+            self._upkeep.join()
+
+    def _estimate(self, query: Query, revisions: NDArray[np.int64], count: int) -> Floats:
+        """(n,) -> (n,); NaN for the clips to be scored in any case."""
+        if len(revisions) <= max(MIN_CLIPS, count + LEAST):
+            return np.full(len(revisions), np.nan, np.float32)
+        estimates = self._shortlist.estimate(query, revisions)
+        if np.isnan(estimates).sum() >= TAIL:
+            self.keep_up()
+        return estimates
+
+    def _follow(
+        self, query: Query, numbers: NDArray[np.int64], estimates: Floats, count: int
+    ) -> Iterator[tuple[int, Ranked]]:
+        """Scores clips in the order of their estimates, until the next could not be among the best even with luck."""
+        known = np.flatnonzero(~np.isnan(estimates))
+        if len(known) > count + MOST:
+            known = known[np.argpartition(estimates[known], count + MOST)[: count + MOST]]
+        errors: list[float] = []
+        misses: list[float] = []
+        for place, found in self._score(query, numbers, known[np.argsort(estimates[known], kind="stable")]):
+            yield place, found
+            insort(errors, found.error)
+            misses.append(found.error - estimates[place])
+            enough = len(errors) >= count + LEAST and len(errors) % BATCH == 0
+            if enough and estimates[place] + _luck(misses) > errors[min(count, SURE) - 1]:
+                return
+
+    def _score(
+        self, query: Query, numbers: NDArray[np.int64], places: NDArray[np.intp]
+    ) -> Iterator[tuple[int, Ranked]]:
+        """Each of the places in `numbers` with its clip's exact error, but for clips that are gone or damaged."""
+        for start in range(0, len(places), BATCH):
+            place_of = {int(numbers[place]): int(place) for place in places[start : start + BATCH]}
+            if stored := self._memory.arrays(list(place_of)):
+                errors = self._model.errors([arrays for _, arrays in stored.values()], query.parts) @ query.weights
+                for (number, (clip, arrays)), error in zip(stored.items(), errors.tolist(), strict=True):
+                    yield place_of[number], Ranked(clip, arrays, error)
+
+
+def _luck(misses: list[float]) -> float:
+    """From errors less their estimates -> about the least that this can be for another clip."""
+    return float(np.mean(misses) - LUCK * np.std(misses)) if misses else -math.inf

@@ -5,7 +5,7 @@ from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.memory.check import check
 from rose_ros.memory.merge import merge
-from rose_ros.records import SECOND, Scope
+from rose_ros.records import SECOND
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_damaged_arrays_are_reported_and_only_their_clip_is_skipped(filled, reco
     damage(filled, recording(2).arrays["codes"][100].tobytes(), page)
     report = check(filled)
     assert (report.ok, report.clips, report.damaged) == (False, 4, ["c2"])
-    stored = filled.arrays(filled.columns(Scope(), "number")[0].tolist())
+    stored = filled.arrays(filled.catalogue()[1].tolist())
     assert sorted(clip.id for clip, _ in stored.values()) == ["c0", "c1", "c3", "c4"]
     assert [start // SECOND for start, _ in filled.searched()] == [0, 10, 30, 40]
 
