@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -98,3 +100,18 @@ def test_a_faulty_split_is_refused_with_the_cause(tmp_path, change, message):
 def test_a_folder_without_labels_is_refused(tmp_path):
     with pytest.raises(RoseError, match=r"truth\.json"):
         load_split(tmp_path)
+
+
+def test_the_manuals_labels_load_and_its_snippet_scores_them(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "bench-format.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
+    monkeypatch.chdir(tmp_path)
+    for name in ["clips/000.mp4", "clips/001.mp4", "queries/mug-1.jpg", "queries/keys.jpg"]:
+        Path("my-split", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("my-split", name).touch()
+    Path("my-split/truth.json").write_text(blocks["json"])
+    matches = [{"source": "001.mp4"}, {"source": "000.mp4"}]
+    lines = (json.dumps({"query": name, "matches": matches}) for name in ["mug-1.jpg", "keys.jpg"])
+    Path("answers.jsonl").write_text("\n".join(lines))
+    exec(blocks["python"], {})
+    assert "'mAP': 1.0" in capsys.readouterr().out
