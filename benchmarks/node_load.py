@@ -1,9 +1,10 @@
 """The recorder's CPU and resident memory beside a bare subscriber's, with cameras at 30 fps and /tf at 100 Hz.
 
-    python benchmarks/node_load.py VIDEO [CASE...] [--seconds 15]
+    python benchmarks/node_load.py VIDEO [CASE...] [--seconds 30]
 
 Each of VIDEO's frames is repeated to make 30 fps. A moving camera is shown a cup for one second, which is then
-searched for. CPU is in percent of one core, from the process's own times.
+searched for. CPU is in percent of one core, from the process's own times. The delay is the longest from a
+keyframe's stamp until a search could find it. Each case takes about 45 s.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -20,6 +22,7 @@ from rig import Rig, cpu_seconds, resident_mb
 
 from rose_ros.demo import footage
 from rose_ros.demo.__main__ import own_footage
+from rose_ros.memory import Memory
 from rose_ros.nodes.messages import time_message
 from rose_ros.nodes.player import Player
 from rose_ros.nodes.transforms import TFMessage
@@ -74,6 +77,13 @@ def publish_tf(node, done):
         publisher.publish(TFMessage(transforms=links))
 
 
+def time_keyframes(memory, done, delays):
+    while not done.wait(0.1):
+        for clip in memory.clips(limit=8):
+            for keyframe in memory.keyframes(clip.id):
+                delays.setdefault((clip.id, keyframe.stamp), (time.time_ns() - keyframe.stamp) / SECOND)
+
+
 def measure(case, video, seconds):
     topics = CASES[case][1]
     with Rig() as rig:
@@ -84,8 +94,12 @@ def measure(case, video, seconds):
         messages = film(case, video, seconds, players[0].encode)
         while any(player.publisher.get_subscription_count() < 2 for player in players):
             time.sleep(0.1)
-        thread = threading.Thread(target=publish_tf, args=(rig.client.node, done), daemon=True)
-        thread.start()
+        delays, pool = {}, rig.enter_context(ThreadPoolExecutor())
+        rig.callback(done.set)
+        jobs = (
+            pool.submit(publish_tf, rig.client.node, done),
+            pool.submit(time_keyframes, Memory(rig.memory), done, delays),
+        )
         start, began = time.time_ns(), time.monotonic()
         for tick, message in enumerate(messages):
             time.sleep(max(0, began + tick / FPS - time.monotonic()))
@@ -96,11 +110,13 @@ def measure(case, video, seconds):
         used = np.array([cpu_seconds(recorder.process), cpu_seconds(bare), time.monotonic()]) - before
         memory = resident_mb(recorder.process)
         done.set()
-        thread.join()
+        for job in jobs:
+            job.result()
         recorder.stop()
         bare.terminate()
         received = int(bare.communicate()[0]) / len(messages) / len(topics)
         dropped = sum(int(rig.camera(topic)["keyframes_dropped"]) for topic in topics)
+        assert rig.camera(topics[0])["pose_frame"] == "map", "the recorder did not follow /tf"
         found = "-"
         if case != "parked":
             rig.start("search")
@@ -109,7 +125,7 @@ def measure(case, video, seconds):
             found = "yes" if answer.seen and -0.25 <= at < 1.25 else "no"
         print(
             f"| {case} | {100 * used[0] / seconds:.1f} | {100 * used[1] / seconds:.1f} | {memory:.0f} | {dropped} | "
-            f"{FPS * seconds / used[2]:.1f} | {100 * received:.1f} | {rig.camera(topics[0])['pose_frame']} | {found} |",
+            f"{FPS * seconds / used[2]:.1f} | {100 * received:.1f} | {max(delays.values()):.1f} | {found} |",
             flush=True,
         )
 
@@ -118,9 +134,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; by default all")
-    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
-    print("| Case | Recorder % | Bare % | MB | Keyframes dropped | Sent fps | Bare got % | Poses | Cup seen |")
+    print("| Case | Recorder % | Bare % | MB | Keyframes dropped | Sent fps | Bare got % | Delay s | Cup seen |")
     print("|---" * 9 + "|")
     for case in options.cases or CASES:
         measure(case, options.video, options.seconds)

@@ -33,6 +33,8 @@ def nodes(context):
         Node(
             package="rose_ros",
             executable=executable,
+            # With a name, the overrides stand apart from the file's `/**`. There, rcl would keep 500 over 2.5.
+            name=executable,
             namespace=given["namespace"],
             parameters=[config, overrides],
             remappings=[("/tf", given["tf"]), ("/tf_static", f"{given['tf']}_static")],

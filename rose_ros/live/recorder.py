@@ -143,7 +143,7 @@ class LiveRecorder:
         """At most one keyframe of each camera, so that none starves. None when all is done."""
         backlogs = [stream.backlog for stream in self.streams.values()]
         with self._changed:
-            self._changed.wait_for(lambda: any(backlogs) or self._closing_at < math.inf, timeout=0.25)
+            self._changed.wait_for(lambda: any(backlogs) or self._closing_at < math.inf, timeout=0.2)
             if self._closing_at < math.inf and not any(backlogs):
                 return None
             if time.monotonic() > self._closing_at + DESCRIBE_AT_CLOSE_S:
@@ -164,8 +164,9 @@ class LiveRecorder:
                 for alert in self._watcher.check(camera, described):
                     self._on_alert(alert)
         if self._closing_at == math.inf:
+            busy = any(stream.backlog for stream in self.streams.values())
             for stream in self.streams.values():
-                stream.writer.put_if_due()
+                stream.writer.put_if_due(busy)
 
     def _tidy(self) -> None:
         if time.monotonic() - self._tidied < (1.0 if self._disk_trouble else TIDY_EVERY_S):

@@ -12,7 +12,8 @@ from rose_ros.pipeline import Described, Pipeline
 from rose_ros.records import Clip
 
 PUT_EVERY_S = 1.5  # for an open clip, so that "just now" can be searched
-REST = 8  # times the cost of the last put, where that is longer: slow learners must leave time for describing
+# Or this many times the cost of the last put, where that is longer: learning must leave time for describing.
+REST, REST_WHEN_BUSY = 4, 20
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class Writer:
         self._pipeline = pipeline
         self._announce = announce
         self._origin: int | None = None
-        self._due = 0.0
+        self._put_at = self._put_cost = 0.0
         self.abandon()
 
     def abandon(self) -> None:
@@ -51,8 +52,9 @@ class Writer:
             self._start = start
             self._described.append(described)
 
-    def put_if_due(self) -> None:
-        if len(self._described) > self._stored and time.monotonic() >= self._due:
+    def put_if_due(self, busy: bool) -> None:
+        rest = max(PUT_EVERY_S, self._put_cost * (REST_WHEN_BUSY if busy else REST))
+        if len(self._described) > self._stored and time.monotonic() >= self._put_at + rest:
             self._put(self._described[-1].keyframe.stamp, is_open=True)
 
     def cut(self, end: int) -> None:
@@ -85,7 +87,7 @@ class Writer:
             self._note(str(error))
             return None
         finally:
-            self._due = time.monotonic() + max(PUT_EVERY_S, REST * (time.thread_time() - began))
+            self._put_at, self._put_cost = time.monotonic(), time.thread_time() - began
         self._note("")
         if not stored:  # it was forgotten while open, and no more of it may reach the disk
             self._described, self._forgotten, self.wants_fresh_start = [], True, is_open

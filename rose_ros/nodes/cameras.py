@@ -31,6 +31,7 @@ class CameraTopic:
         self._stream = recorder.streams[self._name]
         self._transforms = transforms
         self._said: set[str] = set()
+        self._stamp = self._stamp_before = 0
         self._before = time.monotonic(), 0, 0, 0  # at the last report: frames, frames lost, keyframes dropped
 
     def _on_image(self, msg: Any) -> None:
@@ -38,6 +39,7 @@ class CameraTopic:
         if not stamp:
             self._say_once("stamps", f"{self._name} has stamps of zero; the time of arrival is used")
             stamp = self._node.get_clock().now().nanoseconds or time.time_ns()
+        self._stamp = stamp
         locate = partial(self._transforms.viewpoint, self._name, msg.header.frame_id, stamp)
         self._recorder.push(self._name, Frame(stamp, partial(bridge.decode, msg), locate))
 
@@ -48,6 +50,7 @@ class CameraTopic:
         seconds, frames, lost, dropped = (new - old for new, old in zip(now, self._before, strict=True))
         self._before = now
         level, message = self._judge(frames, lost, dropped)
+        self._stamp_before = self._stamp
         return status(
             self._node,
             f"camera {self._name}",
@@ -78,6 +81,8 @@ class CameraTopic:
         self._said.discard("silence")
         if camera.problem:
             return ERROR, camera.problem
+        if frames and self._stamp == self._stamp_before:
+            return WARN, self._say_once("stuck", f"the stamps on {self._name} stand still, so nothing is recorded")
         if not follower.reliable and lost > LOSSY * (frames + lost):
             return WARN, self._say_once("loss", f"{self._name} loses frames on the way here. {self._cure()}")
         if dropped:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.duration import Duration
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -32,13 +33,13 @@ class Recorder:
             raise RoseError("no camera is given; name the image topics, as in cameras:=/camera/image_raw")
         self._node = node
         self._memory = Memory(settings.folder, settings)
-        clips = node.create_publisher(msg.Clip, "clips", 100)
+        self._clips = node.create_publisher(msg.Clip, "clips", 100)
         sightings = node.create_publisher(msg.Sighting, "sightings", 100)
         self._recorder = LiveRecorder(
             replace(settings, cameras=tuple(topics)),
             self._memory,
             Pipeline(settings, self._memory.identity),
-            on_clip=lambda clip: clips.publish(messages.clip_message(clip)),
+            on_clip=lambda clip: self._clips.publish(messages.clip_message(clip)),
             on_alert=lambda alert: sightings.publish(messages.alert_message(alert)),
             name=node.get_fully_qualified_name(),
         )
@@ -58,6 +59,7 @@ class Recorder:
         done = self._recorder.close()
         if done:
             self._memory.close()
+            self._clips.wait_for_all_acked(Duration(seconds=0.4))
         return done
 
     def _tick(self) -> None:

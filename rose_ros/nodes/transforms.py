@@ -1,5 +1,6 @@
 """TF, a pose topic and CameraInfo, feeding the same Locator that bags use."""
 
+import logging
 import sys
 import uuid
 from functools import partial
@@ -25,10 +26,13 @@ __all__ = ["TFMessage", "Transforms"]
 
 KEEP = 2_000  # messages: seconds of a busy /tf, which is longer than a keyframe waits
 
+log = logging.getLogger(__name__)
+
 
 class Transforms:
     def __init__(self, node: Node, settings: Settings, cameras: tuple[str, ...]) -> None:
         self._locator = locator = Locator(settings, run=uuid.uuid4().hex[:12])
+        self._source = settings.pose_topic or "TF"
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", lambda msg: locator.add_transforms(msg, True), latched)
         self._taps = [Tap(node, "/tf", (TFMessage,), locator.add_transforms, KEEP)]
@@ -47,5 +51,7 @@ class Transforms:
         for tap in self._taps:
             tap.deliver()
         viewpoint = self._locator.viewpoint(camera, frame_id, stamp)
+        if not viewpoint.pose and camera not in self.located:
+            log.warning("no pose for %s: %s does not place the frame %r or the base", camera, self._source, frame_id)
         self.located[camera] = viewpoint.pose.frame if viewpoint.pose else ""
         return viewpoint

@@ -47,6 +47,7 @@ class Robot:
     def start(self, name, wait=True, **parameters):
         log = self.folder / f"{name}-{time.monotonic_ns()}.log"
         parameters = {"memory": self.memory, "min_free_mb": 0} | parameters
+        parameters = {key: value for key, value in parameters.items() if value is not None}
         running = self._stack.enter_context(RunningNode(name, log, self.namespace, **parameters))
         return running.wait_until_ready() if wait else running
 

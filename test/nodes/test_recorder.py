@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -63,7 +64,14 @@ def test_stamps_of_zero_become_the_time_of_arrival_and_that_is_said_once(robot):
             time.sleep(0.2)
     robot.trigger("split")
     assert before < nanoseconds(robot.clip("/zero").start) < time.time_ns()
-    assert robot.recorder.log.count("/zero has stamps of zero") == 1
+    assert robot.recorder.log.count("/zero has stamps of zero") == robot.recorder.log.count("no pose for /zero") == 1
+
+
+def test_stamps_that_stand_still_are_reported(robot):
+    with robot.camera("/zero") as player:
+        frame = player.encode(next(footage.pan("coins", 1, SMALL)))
+        status = robot.status("recorder: camera /zero", lambda s: player.send(frame, 5) or "still" in s["message"])
+    assert status["level"] == DiagnosticStatus.WARN
 
 
 def test_depth_topic_gets_one_message_and_its_frames_are_counted(robot):
@@ -125,6 +133,7 @@ def test_stop_signal_saves_and_announces_the_open_clip_with_poses_from_a_topic(o
             poses.publish(pose)
             player.send(player.encode(frame), stamp)
             time.sleep(0.2)
+        other_robot.status("recorder: camera /stopping", lambda status: status["frames"] == "4")
         assert recorder.stop(number) == 0
     clip = other_robot.clip("/stopping")
     saved = Memory(other_robot.memory).load(clip.id)
@@ -148,6 +157,21 @@ def test_pause_survives_a_kill_and_clips_close_while_simulated_time_stands_still
         clip = other_robot.clip("/paused")
     assert nanoseconds(clip.start) == 50 * SECOND
     assert len(Memory(other_robot.memory).clips()) == 1
+
+
+def test_disk_without_room_turns_diagnostics_to_error(other_robot):
+    other_robot.start("recorder", cameras=["/full"], min_free_mb=10**9)
+    with other_robot.camera("/full") as player:
+        player.play((index / 5, frame) for index, frame in enumerate(footage.pan("garage", 4, SMALL)))
+    status = other_robot.status("recorder: memory", lambda status: status["level"] == DiagnosticStatus.ERROR)
+    assert "min_free_mb" in status["message"]
+
+
+def test_executable_runs_on_its_own_venv_whatever_the_path():
+    finished = subprocess.run(
+        [f"{sys.prefix}/lib/rose_ros/recorder"], env=os.environ | {"PATH": os.defpath}, capture_output=True, text=True
+    )
+    assert "no camera is given" in finished.stderr
 
 
 LARGE_CAMERA = """
@@ -174,10 +198,9 @@ def test_shipped_profile_carries_large_frames_on_best_effort(other_robot, monkey
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({}, "no camera is given"),
         ({"cameras": ["/not a topic"]}, "'/not a topic' is not a valid topic name"),
         ({"cameras": ["/a"], "clip_seconds": 0.1}, "clip_seconds"),
-        ({"cameras": ["/a"], "pictures": "some"}, "pictures is 'some'; it must be true or false"),
+        ({"cameras": ["/a"], "robot": True}, "robot is True; it must be text"),
         ({"cameras": ["/a"], "weights": "/no/such/folder"}, "rose weights"),
         ({"cameras": ["/a"]}, "features of another network"),
     ],

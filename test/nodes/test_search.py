@@ -268,7 +268,8 @@ def test_search_node_reports_disk_use(robot):
 
 
 def test_robot_in_another_namespace_has_its_own_empty_memory(robot, other_robot):
-    other_robot.start("search")
+    other_robot.start("search", memory=None)
+    assert other_robot.status("search: memory")["folder"].endswith(other_robot.namespace.replace("/", "-"))
     reply = search(other_robot, images=[CUP])
     assert reply.success and not reply.seen and "empty" in reply.message
     assert search(robot, images=[CUP]).seen

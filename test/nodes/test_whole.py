@@ -26,5 +26,5 @@ def test_short_soak_keeps_the_budget_answers_every_call_and_starves_no_camera():
     report = json.loads(run(shipped("benchmarks/soak.py"), "--minutes", 0.25, "--budget-mb", 1))
     assert report["most_bytes_on_disk"] <= report["budget_bytes"] + report["largest_clip_bytes"]
     assert report["calls"] and not report["failed_calls"]
-    assert all(camera["clips"] for camera in report["cameras"].values())
+    assert all(camera["keyframes"] for camera in report["cameras"].values())
     assert report["exit_codes"] == [0, 0] and not report["tracebacks"] and report["memory_is_sound"]
