@@ -18,7 +18,7 @@ from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from rose_ros.indexing import Report
+    from rose_ros.indexing import Progress, Report
 
 EVERYTHING = Scope()
 
@@ -37,6 +37,8 @@ class Rose:
         return cls(**asdict(settings))
 
     def close(self) -> None:
+        if self._searcher:
+            self._searcher.ranker.close()
         self.memory.close()
 
     def __enter__(self) -> "Rose":
@@ -53,15 +55,15 @@ class Rose:
         self,
         paths: str | Path | Sequence[str | Path],
         topics: Sequence[str] = (),
-        progress: Any = None,
+        progress: "Progress | None" = None,
         ray: str | None = None,
     ) -> "Report":
         """Adds videos, folders of images and bags. A file that fails is named in the report, and the rest go on."""
         from rose_ros import indexing
 
         searcher = self._load()
-        files = [Path(path) for path in ([paths] if isinstance(paths, (str, Path)) else paths)]
-        report = indexing.index(self.memory, searcher.pipeline, self.settings, files, topics, progress, ray)
+        report = indexing.index(self.memory, searcher.pipeline, self.settings, paths, topics, progress, ray)
+        searcher.ranker.maintain()
         return report
 
     def search(

@@ -7,3 +7,4 @@ MAX_NAME_LENGTH = 200  # characters
 MAX_OBJECTS = 1_000  # taught
 MAX_WATCHES = 100
 MAX_TEXT_LENGTH = 4_096  # characters of a camera, source, robot, frame or run in a request
+MAX_PICTURES = 20  # the first matches of an answer carry a picture

@@ -11,8 +11,10 @@ SECOND = 1_000_000_000
 
 Image = NDArray[np.uint8]  # (height, width, 3), RGB
 Floats = NDArray[np.float32]
+Labels = NDArray[np.intp]
 Arrays = dict[str, NDArray[Any]]
 Box = tuple[int, int, int, int]  # x, y, width, height in pixels
+Area = tuple[float, float, float, float]  # left, top, right, bottom as fractions of an image
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ class Settings:
     map_frame: str = setting(
         "map", RECORD, "The frame for poses. Where TF does not reach it, the root of the camera's tree."
     )
+    map_name: str = setting(
+        "", RECORD, "Names a saved map. Poses in `map_frame` then compare across restarts and robots."
+    )
     base_frame: str = setting("base_link", RECORD, "The robot's base, for navigation goals.")
     pose_topic: str = setting("", RECORD, "A pose or odometry topic to use in place of TF.")
 
@@ -56,7 +59,7 @@ class Settings:
     min_free_mb: float = setting(200.0, RECORD, "Free disk to leave for others, in MB.", span=(0.0, 1e9))
 
     min_confidence: float = setting(
-        0.5,
+        0.8,
         (*SEARCH, *LIVE),
         "The confidence that counts as seen. Higher: fewer false alarms, more misses.",
         span=(0.01, 0.99),

@@ -14,12 +14,14 @@ from rose_ros.errors import RoseError
 from rose_ros.features import weights
 from rose_ros.records import Floats, Image
 from rose_ros.settings import Settings
+from rose_ros.vectors import softmax
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # recent releases upload usage events unless this is set before the import
 import onnxruntime
 
 PATCH = 14  # px
 HEADS = 6
+MAX_ASPECT = 4  # a thinner image is stretched
 MEAN = np.tile(np.array([0.485, 0.456, 0.406], np.float32) * 255, PATCH * PATCH)
 SPREAD = np.tile(np.array([0.229, 0.224, 0.225], np.float32) * 255, PATCH * PATCH)
 CUDA = "CUDAExecutionProvider"
@@ -102,9 +104,13 @@ class Backbone:
 
 def _attention(query: Floats, keys: Floats) -> Floats:
     logits = (keys * query).reshape(len(keys), HEADS, -1).sum(axis=2).T * (HEADS / len(query)) ** 0.5
-    shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+    return softmax(logits)
+
+
+def grid_for(image: Image, count: int) -> tuple[int, int]:
+    """Rows and columns of about `count` patches, in the image's shape."""
+    aspect = min(max(image.shape[1] / image.shape[0], 1 / MAX_ASPECT), MAX_ASPECT)
+    return round((count / aspect) ** 0.5), round((count * aspect) ** 0.5)
 
 
 @cache

@@ -1,24 +1,34 @@
 """Colour for each patch, since DINOv2 is nearly colour-blind."""
 
-from functools import cache
-
 import numpy as np
 
+from rose_ros.features.backbone import PATCH
 from rose_ros.records import Floats, Image
 from rose_ros.vectors import unit
 
+BINS = np.linspace(-1, 1, 6, dtype=np.float32)[:, None]
+BIN_WIDTH = 0.35
+# Colours are log(value + DARK): a change of exposure or white balance is then a shift, and noise in black is no colour.
+DARK = 16
+LOGS = np.log(np.arange(256, dtype=np.float32) + DARK)
 
-@cache
-def _bins() -> Floats:
-    return np.linspace(-0.9, 0.9, 6, dtype=np.float32)
+
+def samples(pixels: Image) -> Floats:
+    """(n, 588) patches -> (3, n, 13) log colours of a chequer of their pixels."""
+    lattice = pixels.reshape(len(pixels), PATCH, PATCH, 3)[:, 1::3, 1::3].reshape(len(pixels), -1, 3)
+    return LOGS.take(lattice[:, ::2].transpose(2, 0, 1))
 
 
-def histograms(pixels: Image) -> Floats:
-    """(n, 588) patches -> (n, 36) unit rows."""
-    logs = np.log(pixels.reshape(len(pixels), 14, 14, 3)[:, 1::3, 1::3].reshape(len(pixels), -1, 3) + np.float32(16))
-    red, green, blue = logs[..., 0], logs[..., 1], logs[..., 2]
-    a, b = (
-        np.exp(-(((c.clip(-0.9, 0.9)[..., None] - _bins()) / 0.3) ** 2))
-        for c in (red - green, (red + green) / 2 - blue)
-    )
-    return unit(np.sqrt((a.transpose(0, 2, 1) @ b).reshape(len(pixels), -1)))
+def histograms(logs: Floats) -> Floats:
+    """(3, n, s) log colours -> (n, 36) unit rows: soft histograms of hue and saturation, whatever the brightness."""
+    red, green, blue = logs
+    opponents = np.stack([(red - green) * 0.707, (red + green - 2 * blue) * 0.408])
+    saturation = np.hypot(*opponents) + 1e-6
+    opponents *= np.tanh(2 * saturation) / saturation  # bins are finest near grey, where most things are
+    first, second = np.exp(-np.square((opponents[:, :, None] - BINS) / BIN_WIDTH))
+    return unit(np.sqrt(first @ second.transpose(0, 2, 1)).reshape(len(red), -1))
+
+
+def with_colour(tokens: Floats, colours: Floats) -> Floats:
+    """(n, 384) and (n, 36) unit rows -> (n, 420) unit rows in which both count alike."""
+    return unit(np.hstack([tokens, colours]))

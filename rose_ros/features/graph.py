@@ -13,7 +13,8 @@ from onnx import helper, numpy_helper
 from rose_ros.records import Arrays, Floats
 
 WIDTH, HEADS, BLOCKS = 384, 6, 12
-# Without VNNI, x86 adds two u8 x s8 products in 16 bits. Weights within 64 cannot overflow that, so one file is right on every CPU.
+# Without VNNI, x86 adds two u8 x s8 products in 16 bits. Weights within 64 cannot overflow that,
+# so one file is right on every CPU.
 WEIGHT_RANGE = 64
 
 
@@ -67,7 +68,7 @@ class _Builder:
 
 
 def build(weights: Arrays, precision: str) -> bytes:
-    """timm's weights -> a model in `int8`, `fp16` or `fp32`. Outputs: the tokens, and the last block's queries and keys."""
+    """timm's weights -> a model in `int8`, `fp16` or `fp32`. It gives tokens, and the last block's queries and keys."""
     graph = _Builder(weights, precision)
     inner = helper.np_dtype_to_tensor_dtype(graph.dtype)
     embedding = weights["patch_embed.proj.weight"].transpose(2, 3, 1, 0).reshape(-1, WIDTH)

@@ -10,7 +10,8 @@ from rose_ros.features.paper_vgg import MEAN, Vgg, max_pool, resize
 from rose_ros.features.paper_whitening import SHIPPED, Whitening
 from rose_ros.features.protocol import Query, Regions
 from rose_ros.features.weights import digest
-from rose_ros.records import Floats, Image, Photo
+from rose_ros.pixels import cut, frame_box
+from rose_ros.records import Floats, Image, Labels, Photo
 from rose_ros.settings import Settings
 from rose_ros.vectors import unit
 
@@ -18,6 +19,7 @@ FRAME_SIDE = 512  # px
 QUERY_SIDES = (96, 128, 160, 192, 224)  # px, of a square of the same area; as objects appear at FRAME_SIDE
 MAX_ASPECT = 4  # a thinner query is made smaller, not ever longer
 CLUSTERS = 30
+GRID = (24, 32)  # rows and columns on which boxes are kept
 
 
 class Proposals:
@@ -60,7 +62,16 @@ def cluster(rows: Floats, boxes: Floats) -> Regions:
 
     distinct = len({row.tobytes() for row in rows})
     centroids = unit(KMeans(min(CLUSTERS, distinct), n_init=1, random_state=0).fit(rows).cluster_centers_)
-    return Regions(centroids, boxes[(centroids @ rows.T).argmax(axis=1)])
+    return Regions(centroids, paint(boxes[(centroids @ rows.T).argmax(axis=1)]))
+
+
+def paint(boxes: Floats) -> Labels:
+    """(n, 4) -> a grid of the smallest box over each cell; of the largest box, where there is none."""
+    order = np.argsort(-np.prod(boxes[:, 2:] - boxes[:, :2], axis=1), kind="stable")
+    layout = np.full(GRID, order[0])
+    for index in order:
+        cut(layout, frame_box(tuple(boxes[index].tolist()), GRID[::-1]))[:] = index
+    return layout
 
 
 def _cut_out(photo: Photo) -> Image:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from rose_ros.records import Arrays, Floats, Image, Photo
+from rose_ros.records import Arrays, Floats, Image, Labels, Photo
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Regions:
     """The features of one frame."""
 
     rows: Floats  # (n, d), unit length
-    boxes: Floats  # (n, 4): left, top, right, bottom as fractions of the frame
+    layout: Labels  # (h, w): a grid over the frame, with the row that describes each cell
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def digest(path: Path) -> str:
 
 
 def converted(source: Path, checksum: str, precision: str) -> Path:
-    """The ONNX model of the DINOv2 weights in `source`: from beside them, else from the cache, where it is made once."""
+    """The ONNX model of the DINOv2 weights in `source`: beside them, or in the cache, where it is made once."""
     name = f"dinov2-{checksum}-{precision}-v{GRAPH_VERSION}.onnx"
     if source.with_name(name).is_file():
         return source.with_name(name)
@@ -55,11 +55,11 @@ def converted(source: Path, checksum: str, precision: str) -> Path:
 
         path.parent.mkdir(parents=True, exist_ok=True)
         # Written whole and then renamed: both nodes may get here at once, and the power may go.
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch, open(Path(scratch) / name, "wb") as file:
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch, (Path(scratch) / name).open("wb") as file:
             file.write(graph.build(load_file(source), precision))
             file.flush()
             os.fsync(file.fileno())
-            os.replace(file.name, path)
+            Path(file.name).replace(path)
     return path
 
 

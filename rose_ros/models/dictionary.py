@@ -1,36 +1,82 @@
-"""The default model: a dictionary that gives rare things atoms of their own, at two bits a value."""
+"""The default model: a dictionary in which rare things get atoms of their own, at a little over two bits a value."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rose_ros.models.omp import omp_errors
 from rose_ros.records import Arrays, Floats
 from rose_ros.vectors import cluster, unit
 
-LEVELS = np.array([-1.51, -0.453, 0.453, 1.51], np.float32)
-SHIFTS = np.array([0, 2, 4, 6], np.uint8)
-BYTE_TO_VALUES = LEVELS[(np.arange(256)[:, None] >> SHIFTS) & 3]
+BLOCK = 1_900  # rows that are learnt together, about 15 s; time and memory then grow linearly with a clip's length
+NEIGHBOURS = 6
+FINE_SHARE = 0.1  # of the dimensions: those with the widest range get four bits
+
+
+class _Quantiser:
+    """Packs values of unit spread into bytes, each as the nearest of a few levels."""
+
+    def __init__(self, levels: Sequence[float]) -> None:
+        values = np.array(levels, np.float32)
+        self._edges = (values[1:] + values[:-1]) / 2
+        self._shifts = np.arange(0, 8, len(levels).bit_length() - 1, dtype=np.uint8)
+        self._table = values[(np.arange(256)[:, None] >> self._shifts) % len(levels)]
+
+    def pack(self, values: Floats) -> NDArray[np.uint8]:
+        codes = np.zeros((len(values), values.shape[1] + -values.shape[1] % len(self._shifts)), np.uint8)
+        for edge in self._edges:
+            codes[:, : values.shape[1]] += values > edge
+        return np.bitwise_or.reduce([codes[:, n :: len(self._shifts)] << shift for n, shift in enumerate(self._shifts)])
+
+    def unpack(self, codes: NDArray[np.uint8], width: int) -> Floats:
+        return self._table.take(codes, axis=0).reshape(len(codes), -1)[:, :width]
+
+
+_COARSE = _Quantiser([-1.51, -0.453, 0.453, 1.51])  # the least squared error for a normal distribution
+_FINE = _Quantiser(np.linspace(-1, 1, 16).tolist())
 
 
 @dataclass(frozen=True)
 class Dictionary:
-    size: int = 500
-    z: int = 2
+    """`size` atoms for each block of rows; without it, 100 and one for every five rows."""
+
+    size: int | None = None
+    z: int = 1  # a second atom lets a clip make up the object from two other things, and ranks worse
 
     def learn(self, rows: Floats) -> Arrays:
-        atoms, _ = cluster(rows, self.size, steps=2)
-        width = atoms.shape[1]
-        codes = np.digitize(np.pad(atoms, ((0, 0), (0, -width % 4))) * width**0.5, [-0.98, 0, 0.98]).astype(np.uint8)
+        blocks = np.array_split(rows, -(-len(rows) // BLOCK))
+        atoms = np.concatenate([self._choose(block) for block in blocks])
+        centre, spread = atoms.mean(axis=0), atoms.std(axis=0)
+        low, high = atoms.min(axis=0), atoms.max(axis=0)
+        # By range, not variance: a rare colour is one large value among zeros, which two bits would flatten.
+        fine = np.sort(np.argsort(low - high, kind="stable")[: max(1, round(FINE_SHARE * len(spread)))])
+        centre[fine], spread[fine] = (high + low)[fine] / 2, (high - low)[fine] / 2
+        values = (atoms - centre) / spread.clip(1e-9)
         return {
-            "codes": (codes.reshape(len(atoms), -1, 4) << SHIFTS).sum(axis=2, dtype=np.uint8),
-            "width": np.array(width),
+            "codes": _COARSE.pack(values),
+            "fine_codes": _FINE.pack(values[:, fine]),
+            "fine": fine.astype(np.uint16),
+            "scales": np.array([centre, spread], np.float16),
         }
 
+    def _choose(self, rows: Floats) -> Floats:
+        likeness = rows @ rows.T
+        # A row with few neighbours was in view only briefly, and this is its one chance of an atom. The floor keeps
+        # what was in view all along from losing its own.
+        rank = max(0, len(rows) - 1 - NEIGHBOURS)
+        rarity = 1.001 - np.partition(likeness, rank, axis=1)[:, rank]
+        weights = np.maximum(rarity, np.median(rarity)) ** 2
+        return cluster(rows, self.size or 100 + len(rows) // 5, 1, weights, likeness)[0]
+
     def atoms(self, arrays: Arrays) -> Floats:
-        codes = arrays["codes"]
-        return unit(BYTE_TO_VALUES.take(codes, axis=0).reshape(len(codes), -1)[:, : int(arrays["width"])])
+        centre, spread = arrays["scales"].astype(np.float32)
+        values = _COARSE.unpack(arrays["codes"], len(centre))
+        values[:, arrays["fine"]] = _FINE.unpack(arrays["fine_codes"], len(arrays["fine"]))
+        values *= spread
+        values += centre
+        return unit(values)
 
     def errors(self, clips: Sequence[Arrays], parts: Floats) -> Floats:
         return omp_errors([self.atoms(arrays) for arrays in clips], parts, self.z)

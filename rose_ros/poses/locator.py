@@ -36,7 +36,7 @@ class Locator:
     def __init__(self, settings: Settings, run: str, history_s: float | None = 60.0) -> None:
         self._map, self._base = _name(settings.map_frame), _name(settings.base_frame)
         self._use_tf = not settings.pose_topic
-        self._run = run
+        self._run, self._map_run = run, settings.map_name or run
         self._history = None if history_s is None else round(history_s * SECOND)
         self._lock = threading.Lock()
         self._fixed: dict[str, tuple[str, Rigid]] = {}  # by child frame
@@ -92,7 +92,8 @@ class Locator:
             lens_place, base_place = base_place, None  # no base lies on its side: this is visual odometry's camera
         elif lens_place and _is_body_frame(frame_id, _between(base, lens) or lens_place):
             lens_place @= OPTICAL
-        camera_pose, base_pose = (Pose(world, self._run, *p) if p else None for p in (lens_place, base_place))
+        run = self._map_run if world == self._map else self._run
+        camera_pose, base_pose = (Pose(world, run, *p) if p else None for p in (lens_place, base_place))
         return Viewpoint(camera_pose, base_pose, intrinsics)
 
     def _chain(self, frame: str, stamp: int, order: int) -> Chain:

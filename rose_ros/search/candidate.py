@@ -1,0 +1,98 @@
+"""One clip on its way from a reconstruction error to a match."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rose_ros import pixels
+from rose_ros.features.protocol import Query
+from rose_ros.landmarks import landmarks_of
+from rose_ros.memory import Memory, in_scope
+from rose_ros.models.protocol import ClipModel
+from rose_ros.poses import goal
+from rose_ros.records import SECOND, Area, Image, Keyframe, Match, Scope, Sighting
+from rose_ros.search import odds
+from rose_ros.search.look import Look, Looker
+from rose_ros.search.ranking import Ranked
+from rose_ros.search.spots import Spot, SpotFinder
+
+BOX_MARGIN = 1.3  # areas are measured to hold the object's core, and its outline lies this much further out
+FAINTER = 0.15  # a spot that scores this much under the clip's best may still be the object, seen less well
+
+
+def sighting_at(keyframe: Keyframe, last_seen: int, area: Area, image: Image | None) -> Sighting:
+    box, view = pixels.frame_box(area, keyframe.size, BOX_MARGIN), keyframe.viewpoint
+    picture = b"" if image is None else pixels.to_jpeg(image)
+    return Sighting(keyframe.stamp, last_seen, box, keyframe.size, view.pose, goal(view, box, keyframe.size), picture)
+
+
+class Candidate:
+    """Reads and works out only what it is asked for, since most candidates are never more than an error."""
+
+    def __init__(self, ranked: Ranked, memory: Memory, model: ClipModel, query: Query, scope: Scope) -> None:
+        self.clip, self.arrays, self.error = ranked.clip, ranked.arrays, ranked.error
+        self._memory, self._model, self._query, self._scope = memory, model, query, scope
+        self.look: Look | None = None
+        self._images: dict[int, Image | None] = {}
+
+    @cached_property
+    def _finder(self) -> SpotFinder:
+        return SpotFinder(landmarks_of(self._model, self.arrays), self._query)
+
+    @cached_property
+    def _keyframes(self) -> dict[int, tuple[Keyframe, int]]:
+        """Those in scope, by index, each with the time until which the view stayed the same."""
+        stored = self._memory.keyframes(self.clip.id)  # an open clip may have gained some since it was ranked
+        # A change is noticed within a second, so a longer wait for the next keyframe means that nothing changed.
+        ends = [keyframe.stamp - 3 * SECOND // 2 for keyframe in stored[1:]] + [self.clip.held_until]
+        held = [(keyframe, max(keyframe.stamp, end)) for keyframe, end in zip(stored, ends, strict=False)]
+        return {n: one for n, one in enumerate(held[: self._finder.keyframes]) if in_scope(self._scope, *one)}
+
+    @cached_property
+    def spot(self) -> Spot | None:
+        """None if no keyframe is in scope, or the clip has just been deleted."""
+        return self._finder.best(list(self._keyframes)) if self._keyframes else None
+
+    @property
+    def last_seen(self) -> int:
+        return self._keyframes[self.spot.keyframe][1] if self.spot else self.clip.start
+
+    @property
+    def confidence(self) -> float:
+        """Of the second look; 0 without one."""
+        return odds.confidence(self.look.odds) if self.look else 0.0
+
+    def check(self, looker: Looker) -> None:
+        if self.look is None and self.spot and (image := self.image(self.spot)) is not None:
+            self.look = looker.look(image, self.spot)
+
+    def move_to_latest(self, looker: Looker, min_confidence: float, budget: int) -> None:
+        """Moves the sighting to the last keyframe in which the object is confirmed."""
+        if (best := self.spot) is None:
+            return
+        for keyframe in reversed(self._keyframes):
+            if keyframe <= best.keyframe or looker.spent >= budget:
+                return
+            spot = self._finder.within(keyframe)
+            if spot.score > best.score - FAINTER and (image := self.image(spot)) is not None:
+                look = looker.look(image, spot)
+                if odds.confidence(look.odds) >= min_confidence:
+                    self.spot, self.look = spot, look
+                    return
+
+    def match(self, min_confidence: float, calibrated: bool, with_picture: bool) -> Match | None:
+        if (spot := self.spot) is None:
+            return None
+        image = self.image(spot) if with_picture else None
+        sighting = sighting_at(*self._keyframes[spot.keyframe], (self.look or spot).area, image)
+        if self.look:
+            return Match(self.clip, self.error, self.confidence, self.confidence >= min_confidence, True, sighting)
+        guess = odds.confidence(float(odds.weigh(odds.UNCHECKED, np.array([spot.score], np.float32))))
+        return Match(self.clip, self.error, guess if calibrated else 0.0, sighting=sighting)
+
+    def image(self, spot: Spot) -> Image | None:
+        """None where no picture is kept."""
+        if spot.keyframe not in self._images:
+            picture = self._memory.picture(self.clip.id, spot.keyframe)
+            self._images[spot.keyframe] = pixels.unpack(picture) if picture else None
+        return self._images[spot.keyframe]
