@@ -81,7 +81,7 @@ class Budget:
     def make_room(self, incoming: int = 0) -> None:
         """Deletes the oldest clips until `incoming` more bytes fit. Raises DiskError where that would be wrong."""
         folder, limit, floor = self._database.folder, self.limit, self.floor
-        foreign = folder_size(folder, but=(f"{FILE_NAME}*", index_files.PATTERN))
+        foreign = folder_size(folder, but=(FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", index_files.PATTERN))
         if foreign > limit / 2:
             raise DiskError(
                 f"{folder} holds {foreign / MB:.1f} MB of other files, which count against budget_mb "
@@ -113,8 +113,8 @@ class Budget:
         if not self._settings.max_age_days or now < CLOCK_IS_SET:
             return
         with self._database.read() as db:
-            query = "SELECT number, bytes, recorded FROM clips WHERE recorded < ? ORDER BY number"
-            old = db.execute(query, (now - self._settings.max_age_days * 86_400,)).fetchall()
+            oldest = now - self._settings.max_age_days * 86_400
+            old = list(rows.scan(db, "number, bytes, recorded", "recorded < :oldest", {"oldest": oldest}))
         if any(recorded < CLOCK_IS_SET for _, _, recorded in old):
             with self._database.write() as db:  # their age is unknown, so it counts from now
                 db.execute("UPDATE clips SET recorded = ?, open = 0 WHERE recorded < ?", (now, CLOCK_IS_SET))
@@ -187,7 +187,7 @@ class Budget:
         """The first clips in order of recording that together take `size` bytes, counting `extra` for each."""
         chosen = []
         with self._database.read() as db:
-            for number, clip_size in db.execute("SELECT number, bytes FROM clips ORDER BY number"):
+            for number, clip_size in rows.scan(db, "number, bytes"):
                 if size <= 0:
                     break
                 chosen.append((number, clip_size))

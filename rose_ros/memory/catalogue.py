@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.memory.database import get_meta
+from rose_ros.memory.rows import scan
 from rose_ros.memory.scope import condition, window
 from rose_ros.records import Scope
 
@@ -57,6 +58,10 @@ def _by_revision(clips: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def _select(db: sqlite3.Connection, names: tuple[str, ...], where: str, values: dict[str, Any]) -> NDArray[np.int64]:
     """One string a column is several times faster than one tuple a clip."""
-    joined = ", ".join(f"group_concat(ifnull(CAST({name} AS INTEGER), 0))" for name in names)
-    row = db.execute(f"SELECT {joined} FROM clips WHERE {where}", values).fetchone()
+    columns = [f"ifnull(CAST({name} AS INTEGER), 0)" for name in names]
+    joined = ", ".join(f"group_concat({column})" for column in columns)
+    try:
+        row = db.execute(f"SELECT {joined} FROM clips WHERE {where}", values).fetchone()
+    except sqlite3.DatabaseError:
+        return np.array(list(scan(db, ", ".join(columns), where, values)), np.int64).reshape(-1, len(names)).T
     return np.stack([np.fromstring(column or "", np.int64, sep=",") for column in row])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rose_ros.errors import RoseError
+from rose_ros.memory import rows
 from rose_ros.memory.database import DamageError, DiskError
 from rose_ros.memory.shortlist import refresh
 from rose_ros.memory.store import Memory
@@ -26,7 +27,9 @@ def check(memory: Memory) -> Report:
         raise RoseError(f"there is no memory in {memory.folder}")
     report = Report()
     with memory.database.read() as db:
-        ids = db.execute("SELECT id FROM clips ORDER BY number").fetchall()
+        ids = list(rows.scan(db, "id"))
+        if lost := rows.lost(db):
+            report.problems.append(f"{len(lost)} clips are damaged beyond even their IDs")
     for (clip_id,) in ids:
         try:
             memory.load(clip_id)

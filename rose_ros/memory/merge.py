@@ -4,10 +4,11 @@ import logging
 import math
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import index_files
+from rose_ros.memory import index_files, rows
 from rose_ros.memory.budget import MB
 from rose_ros.memory.database import DamageError, set_meta
 from rose_ros.memory.objects import key_of
@@ -26,7 +27,12 @@ def merge(
 
     Nothing is evicted to make room. A damaged clip is skipped, and noted in its source's `damaged`.
     """
-    memories = [source if isinstance(source, Memory) else Memory(source) for source in sources]
+    with ExitStack() as opened:
+        memories = [each if isinstance(each, Memory) else opened.enter_context(Memory(each)) for each in sources]
+        return _merge(target, memories, progress)
+
+
+def _merge(target: Memory, memories: Sequence[Memory], progress: Callable[[int, int], None] | None) -> int:
     for source in memories:
         if not source.exists:
             raise RoseError(f"there is no memory in {source.folder}")
@@ -44,8 +50,7 @@ def merge(
         try:
             recording = source.load(clip_id)
         except DamageError as error:
-            log.warning("skipping clip %s of %s: %s", clip_id, source.folder, error)
-            source.damaged[number] = str(error)
+            _skip(source, number, clip_id, str(error))
         except RoseError:
             if source.has(clip_id):  # otherwise it was evicted since it was listed
                 raise
@@ -59,17 +64,24 @@ def merge(
     return copied
 
 
+def _skip(source: Memory, number: int, name: str, reason: str) -> None:
+    log.warning("skipping clip %s of %s: %s", name, source.folder, reason)
+    source.damaged[number] = reason
+
+
 def _missing(target: Memory, sources: Sequence[Memory]) -> list[tuple[int, int, int, str, int]]:
     """(recorded, source, number, ID, bytes) of clips that are new or have grown, in order of recording."""
     with target.database.read() as db:
-        have = {row[0]: row[1:] for row in db.execute("SELECT id, end, held_until, bytes FROM clips")}
+        have = {row[0]: row[1:] for row in rows.scan(db, "id, end, held_until")}
     wanted = {}
     for place, source in enumerate(sources):
         with source.database.read() as db:
-            query = "SELECT id, number, recorded, end, held_until, bytes FROM clips ORDER BY number"
-            for clip_id, number, recorded, end, held_until, size in db.execute(query):
-                if clip_id not in have or (end, held_until) > have[clip_id][:2]:
-                    have[clip_id] = end, held_until, size
+            for number in rows.lost(db):
+                _skip(source, number, f"number {number}", "its row is ruined")
+            columns = "id, number, recorded, end, held_until, bytes"
+            for clip_id, number, recorded, end, held_until, size in rows.scan(db, columns):
+                if clip_id not in have or (end, held_until) > have[clip_id]:
+                    have[clip_id] = end, held_until
                     wanted[clip_id] = recorded, place, number, clip_id, size
     return sorted(wanted.values())
 

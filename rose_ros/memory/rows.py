@@ -4,7 +4,8 @@ import math
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -30,10 +31,35 @@ def size_of(recording: Recording) -> int:
     return sum(array.nbytes for array in recording.arrays.values()) + sum(len(k.picture) for k in recording.keyframes)
 
 
+def scan(
+    db: sqlite3.Connection, columns: str, where: str = "1", values: dict[str, Any] | None = None
+) -> Iterator[tuple[Any, ...]]:
+    """Rows of `clips` in order of recording. Past a ruined page it goes on one at a time, and skips what is lost."""
+    last, values = 0, values or {}
+    try:
+        for row in db.execute(f"SELECT number, {columns} FROM clips WHERE {where} ORDER BY number", values):
+            last = row[0]
+            yield row[1:]
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError:
+        query = f"SELECT {columns} FROM clips NOT INDEXED WHERE number = :number AND {where}"
+        for (number,) in db.execute("SELECT number FROM contents WHERE number > ?", (last,)).fetchall():
+            with suppress(sqlite3.DatabaseError):
+                yield from db.execute(query, values | {"number": number}).fetchall()
+
+
+def lost(db: sqlite3.Connection) -> list[int]:
+    """The numbers of clips whose very rows are ruined, so that not even their IDs are known."""
+    listed = {number for number, _ in scan(db, "number, source")}
+    with suppress(sqlite3.DatabaseError):  # damage to `contents` shows when each clip is read
+        return [number for (number,) in db.execute("SELECT number FROM contents") if number not in listed]
+    return []
+
+
 def number_of(db: sqlite3.Connection, clip_id: str) -> int | None:
     """A clip's place in the order of recording. No number is ever used twice."""
-    row = db.execute("SELECT number FROM clips WHERE id = ?", (clip_id,)).fetchone()
-    return row[0] if row else None
+    return next((row[0] for row in scan(db, "number", "id = :id", {"id": clip_id})), None)
 
 
 def write(db: sqlite3.Connection, recording: Recording, recorded: int) -> None:

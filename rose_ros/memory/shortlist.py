@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class _Stopped(Exception):
-    pass
+    """The process is ending, and must not wait for the index."""
 
 
 class Shortlist:
@@ -85,8 +85,9 @@ class Shortlist:
                 with _alone(self._folder, stop):
                     # Clips that arrive meanwhile wait for the next call, so that this one ends.
                     newest = self._memory.database.meta("changes")
-                    while self._step(newest, stop):
-                        pass
+                    for _ in range(self._memory.usage()[0] // TAIL):  # a disk that spoils each file must not spin it
+                        if not self._step(newest, stop):
+                            break
 
     def verify(self) -> None:
         """Reads all of the index, and discards the files that are damaged."""
@@ -113,7 +114,7 @@ class Shortlist:
             if len(mine) > 0.9 * len(segment.revisions):  # otherwise it is built again, to return the space
                 labels[mine] = label
         start, end = _next_run(labels)
-        old = [segment.path for segment, mine in covers if len(mine) and start <= mine[0] and mine[-1] < end]
+        old = [segment.path for segment, mine in covers if len(mine) and mine[0] < end and mine[-1] >= start]
         if start == end or not self._fits((end - start) * index_files.CLIP_BYTES, old):
             return False
 
@@ -148,18 +149,15 @@ class Shortlist:
         return growth <= max(0, min(within, shutil.disk_usage(self._folder).free - budget.floor // 2))
 
     def _covers(self, revisions: NDArray[np.int64]) -> list[tuple["Segment", NDArray[np.intp]]]:
-        """Each file with the places of the `revisions` that it answers for. Where two overlap, the newer does."""
-        free, covers = np.ones(len(revisions), bool), []
+        """Each file with the places of the `revisions` that it answers for."""
+        covers = []
         for segment in self._segments():
             places = np.searchsorted(revisions, segment.revisions)
             places = places[places < len(revisions)]
-            mine = places[(revisions[places] == segment.revisions[: len(places)]) & free[places]]
-            free[mine] = False
-            covers.append((segment, mine))
+            covers.append((segment, places[revisions[places] == segment.revisions[: len(places)]]))
         return covers
 
     def _segments(self) -> list["Segment"]:
-        """Newest first."""
         with self._lock:
             found = {}
             for path in index_files.listing(self._memory.folder, self._memory.database.meta("uid")):
@@ -170,7 +168,7 @@ class Shortlist:
                     key = path, status.st_mtime_ns, status.st_size
                     found[key] = self._open.get(key) or Segment(path)
             self._open = found
-        return [found[key] for key in sorted(found, key=lambda key: -key[1])]
+        return list(found.values())
 
     @contextmanager
     def _skipping(self, path: Path) -> Iterator[None]:

@@ -147,8 +147,8 @@ class Memory:
             raise RoseError("say what to forget: either clips, a time range or a camera, or else everything")
         with self.database.read() as db:
             where, values = scopes.condition(db, scope)
-            query = f"SELECT id, revision, number, bytes FROM clips WHERE {where} ORDER BY number"
-            found = [row for row in db.execute(query, values) if not wanted or row[0] in wanted]
+            matching = rows.scan(db, "id, revision, number, bytes", where, values)
+            found = [row for row in matching if not wanted or row[0] in wanted]
             index_files.drop(
                 db, self.folder, [(row[2], row[1]) for row in found]
             )  # first, which makes room on a full disk

@@ -74,3 +74,26 @@ def test_whichever_page_is_lost_check_says_so_without_a_traceback(filled, tmp_pa
                 assert not check(memory).ok
         except RoseError as error:
             assert "damaged" in str(error)
+
+
+def test_a_ruined_page_of_the_list_of_clips_costs_only_the_clips_on_it(memory, open_memory, recording, damage):
+    for n in range(12):
+        memory.put(recording(n, source=f"{n:02} is the name of this source " + "x" * 900))
+    damage(memory, b"05 is the name of this source xxx", page=True)
+    assert memory.catalogue().shape[1] == check(memory).clips == 8
+    assert "4 clips" in check(memory).problems[0]
+    assert memory.put(recording(12))
+    assert (merge(open_memory("fresh"), [memory]), len(memory.damaged)) == (9, 4)
+
+
+@pytest.mark.parametrize("name", ["sqlite_autoindex_clips_1", "sqlite_autoindex_clips_2", "clips_by_time"])
+def test_a_ruined_look_up_table_costs_no_clip(filled, open_memory, name):
+    with filled.database.read() as db:
+        page = db.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", (name,)).fetchone()[0]
+    filled.close()
+    with filled.database.file.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xa5" * 4096)
+    report = check(filled)
+    assert (report.ok, report.clips, len(filled.searched())) == (False, 5, 5)
+    assert merge(open_memory("fresh"), [filled]) == 5
