@@ -10,9 +10,10 @@
 
     clip_seconds: 30.0    # the longest clip
     pictures: true        # false: no pixels reach the disk
-    min_confidence: 0.5   # what counts as seen; higher gives fewer false alarms and more misses
+    min_confidence: 0.8   # what counts as seen; higher gives fewer false alarms and more misses
 
     map_frame: map        # poses are kept in this frame where TF reaches it
+    map_name: ""          # name a saved map, so that poses on it compare across restarts
     base_frame: base_link
     pose_topic: ""        # a pose or odometry topic to use in place of TF
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -22,6 +23,7 @@ from rose_ros.nodes.topics import IMAGES, Follower, other_cameras
 DEFAULT_TOP_K = 10
 DEFAULT_LIMIT = 100
 FRAME_WAIT_S = 5.0
+UPKEEP_S = 30.0
 
 log = logging.getLogger("rose_ros.nodes.search")  # __name__ is __main__ under `python -m`
 
@@ -46,10 +48,16 @@ class Search:
         # In a group of its own, so that the other callbacks go on while it waits for a frame.
         node.create_service(srv.Teach, "teach", self._teach, callback_group=MutuallyExclusiveCallbackGroup())
         publish_diagnostics(node, self._report)
+        every(node, UPKEEP_S, self._keep_up)
 
     def close(self) -> bool:
         self._rose.close()
         return True
+
+    def _keep_up(self) -> None:
+        """Indexes new clips while nobody asks, so that the first search in a week is as quick as any."""
+        with suppress(RoseError):  # the next search says what is wrong
+            self._rose._load().ranker.keep_up()
 
     def _search(self, request: Any, response: Any) -> None:
         began = time.monotonic()
