@@ -10,39 +10,49 @@ import time
 
 import numpy as np
 
+from rose_ros.landmarks import landmarks_of
 from rose_ros.memory import rows
 from rose_ros.models.dictionary import Dictionary
 from rose_ros.records import SECOND, Clip, Keyframe, Pose, Recording, Viewpoint
 
+CODES = ("codes", "fine_codes")  # the dictionary's arrays that have a row for each atom
 CLIP_S = 15
 CAMERAS = ("/front", "/left", "/right", "/back")
 FLOOR_M = 100  # the side of the square that the clips are spread over
 
 
+class Given(Dictionary):
+    """Only quantises. All real atoms pass through it together, so that their codes can be mixed byte by byte."""
+
+    def _choose(self, rows):
+        return rows
+
+
 class Maker:
     def __init__(self, seed_memory, rare):
-        self.identity = seed_memory.identity
+        self.identity, self.made, self.random = seed_memory.identity, 0, np.random.default_rng(0)
         self.real = [seed_memory.load(clip_id) for clip_id in sorted(clip.id for clip in seed_memory.clips())]
-        self.made = 0
-        self.random = np.random.default_rng(0)
-        self.hidden = dict(zip(self.random.permutation(1_000).tolist(), self.real, strict=False))
-        atoms = np.concatenate([Dictionary().atoms(recording.arrays) for recording in self.real])
-        usable = np.ones(len(atoms), bool)
-        for query in rare:
-            usable[np.argsort(query.parts @ atoms.T)[:, -30:]] = False
-        counts = [len(recording.arrays["codes"]) for recording in self.real]
-        keyframes = np.concatenate([recording.arrays["keyframes"] for recording in self.real])
-        order = np.lexsort((keyframes, np.repeat(range(len(counts)), counts)))
-        order = order[usable[order]]
-        self.codes = np.concatenate([recording.arrays["codes"] for recording in self.real])[order]
-        blocks = np.array_split(atoms := atoms[order], len(order) // 1_000 + 1)
-        self.neighbours = np.concatenate([np.argpartition(b @ atoms.T, -300)[:, -300:].astype("i4") for b in blocks])
+        self.hidden = {int(n): real for real, n in enumerate(self.random.permutation(1_000)[: len(self.real)])}
+        marks = [landmarks_of(Dictionary(), recording.arrays) for recording in self.real]
+        atoms = np.concatenate([mark.atoms for mark in marks])
+        self.pool = Given().learn(atoms)
+        self.starts = np.cumsum([0, *(len(mark.atoms) for mark in marks)])
+        seen = np.concatenate(
+            [start + grid.ravel() for start, m in zip(self.starts, marks, strict=False) for grid in m.layouts]
+        )
+        seen = seen[np.sort(np.unique(seen, return_index=True)[1])]  # each atom once, in order of first appearance
+        matches = [np.argsort(query.parts @ atoms.T)[:, -30:] for query in rare]
+        self.usable = seen[~np.isin(seen, np.concatenate(matches))]
+        blocks = np.array_split(atoms := atoms[self.usable], len(atoms) // 1_000 + 1)
+        self.neighbours = np.concatenate([self.usable[np.argpartition(b @ atoms.T, -300)[:, -300:]] for b in blocks])
 
     def recording(self, pictures):
         """The next clip."""
         n, self.made = self.made, self.made + 1
-        like = self.hidden.get(n) or self.real[n % len(self.real)]
-        arrays = like.arrays if n in self.hidden else like.arrays | {"codes": self._vary(len(like.arrays["codes"]))}
+        real = self.hidden.get(n, n % len(self.real))
+        like, (first, end) = self.real[real], self.starts[real : real + 2]
+        codes = {name: self.pool[name][first:end] for name in CODES} if n in self.hidden else self._vary(end - first)
+        arrays = like.arrays | self.pool | codes
         start, (x, y) = n * CLIP_S * SECOND, self.random.uniform(0, FLOOR_M, 2).tolist()
         keyframes = [
             Keyframe(
@@ -66,11 +76,12 @@ class Maker:
                     rows.write(db, self.recording(pictures), int(time.time()))
 
     def _vary(self, count):
-        starts = self.random.integers(len(self.codes), size=(3, 1))
-        parents = (starts + np.arange(count // 3 + 1)).ravel()[:count] % len(self.codes)
-        donors = self.neighbours[parents, self.random.integers(300, size=count)]
-        traded = self.random.integers(256, size=(count, self.codes.shape[1]), dtype="u1") < self.random.integers(
-            20, 128
-        )
-        own = self.codes[parents]
-        return own ^ (own ^ self.codes[donors]) * traded
+        starts = self.random.integers(len(self.usable), size=(3, 1))
+        places = (starts + np.arange(count // 3 + 1)).ravel()[:count] % len(self.usable)
+        donors, share = self.neighbours[places, self.random.integers(300, size=count)], self.random.integers(20, 128)
+        varied = {}
+        for name in CODES:
+            own = self.pool[name][self.usable[places]]
+            traded = self.random.integers(256, size=own.shape, dtype=np.uint8) < share
+            varied[name] = own ^ (own ^ self.pool[name][donors]) * traded
+        return varied

@@ -1,6 +1,7 @@
 """Keeping a memory within its bytes, its age and the disk's free space, and deleting so that the space returns."""
 
 import logging
+import math
 import os
 import shutil
 import sqlite3
@@ -95,11 +96,10 @@ class Budget:
         short = floor + incoming - free - reusable - self._database.log_size() if floor else 0
         # Another program that fills the disk must not be able to wipe the memory.
         hopeless = short > max(0, used - self._largest // 2)
-        if not hopeless:
-            self._evict(self._oldest(short))
-        # Each round counts on the most that a clip can free, its share of the index included, so none goes in vain.
-        while (over := self.taken() + incoming + foreign + headroom(limit) - limit) > 0:
-            if not self._evict(self._oldest(over, extra=2 * index_files.CLIP_BYTES)):
+        allowed = limit - headroom(limit) - foreign - incoming
+        pages_allowed = math.inf if hopeless or short <= 0 else used - short
+        while (over := max(self.taken() - allowed, self._pages()[0] - pages_allowed)) > 0:
+            if not self._evict(self._oldest(over)):
                 break
         if hopeless:
             raise DiskError(
@@ -179,14 +179,14 @@ class Budget:
     def taken(self) -> int:
         """The bytes of the pages in use and of the index, or of the room that is set aside for it."""
         with self._database.read() as db:
-            clips = db.execute("SELECT count(*) FROM clips").fetchone()[0]
-        index = max(index_files.set_aside(clips), size_of(index_files.every_file(self._database.folder)))
-        return self._pages()[0] + index
+            set_aside = index_files.set_aside(db, db.execute("SELECT count(*) FROM clips").fetchone()[0])
+        return self._pages()[0] + max(set_aside, size_of(index_files.every_file(self._database.folder)))
 
-    def _oldest(self, size: int, extra: int = 0) -> list[tuple[int, int]]:
-        """The first clips in order of recording that together take `size` bytes, counting `extra` for each."""
+    def _oldest(self, size: float) -> list[tuple[int, int]]:
+        """The first clips in order of recording that could together free `size` bytes, at the very most."""
         chosen = []
         with self._database.read() as db:
+            extra = 2 * index_files.clip_bytes(db)
             for number, clip_size in rows.scan(db, "number, bytes"):
                 if size <= 0:
                     break

@@ -6,18 +6,32 @@ from pathlib import Path
 
 import numpy as np
 
-from rose_ros.memory.database import get_meta
+from rose_ros.memory.database import get_meta, set_meta
+from rose_ros.records import Arrays
 
 FOLDER = "index"
 SUFFIX = ".atoms1"  # the number is the layout's; a file of any other is deleted and built anew
 PATTERN = f"{FOLDER}/*.atoms*"
 MIN_CLIPS = 200  # a smaller memory is scanned as quickly, and has no index
-CLIP_BYTES = 36_000  # for a clip of the default model
+ATOM_BYTES = 76  # with a share of the headers, and of entries that outlive their clips
 
 
-def set_aside(clips: int) -> int:
+def count_atoms(db: sqlite3.Connection, arrays: Arrays) -> None:
+    """Keeps a running mean of a clip's atoms. The store knows no model, so it goes by the longest matrix."""
+    atoms = max((len(array) for array in arrays.values() if array.ndim == 2), default=0)
+    clips = db.execute("SELECT count(*) FROM (SELECT 1 FROM clips LIMIT 1000)").fetchone()[0]
+    mean = get_meta(db, "atoms") or atoms
+    set_meta(db, "atoms", mean + (atoms - mean) / clips)
+
+
+def clip_bytes(db: sqlite3.Connection) -> int:
+    """About what a clip takes in the index."""
+    return round(ATOM_BYTES * (get_meta(db, "atoms") or 1))
+
+
+def set_aside(db: sqlite3.Connection, clips: int) -> int:
     """The bytes of the budget that are the index's. They rise gently, lest many clips be evicted when it is due."""
-    return CLIP_BYTES * max(0, min(clips, 2 * clips - MIN_CLIPS))
+    return clip_bytes(db) * max(0, min(clips, 2 * clips - MIN_CLIPS))
 
 
 def name(uid: str, revisions: Sequence[int]) -> str:

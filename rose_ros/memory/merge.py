@@ -41,7 +41,7 @@ def _merge(target: Memory, memories: Sequence[Memory], progress: Callable[[int, 
         for memory in (target, *memories):
             memory.verify(identity)
     wanted = _missing(target, memories)
-    _reserve(target, sum(size for *_, size in wanted), len(wanted))
+    _reserve(target, memories, sum(size for *_, size in wanted), len(wanted))
     if identities:
         target.adopt(identities[0])
     copied = 0
@@ -86,7 +86,7 @@ def _missing(target: Memory, sources: Sequence[Memory]) -> list[tuple[int, int, 
     return sorted(wanted.values())
 
 
-def _reserve(target: Memory, incoming: int, count: int) -> None:
+def _reserve(target: Memory, sources: Sequence[Memory], incoming: int, count: int) -> None:
     """Raises a budget that was not given in this call to hold everything; refuses what cannot fit."""
     if not incoming:
         return
@@ -99,7 +99,11 @@ def _reserve(target: Memory, incoming: int, count: int) -> None:
             f"and min_free_mb is {budget.floor / MB:g}"
         )
     clips, size = target.usage()
-    needed = math.ceil(((size + incoming) * SPARE + index_files.set_aside(clips + count)) / MB)
+    index = 0
+    for memory in (target, *sources):
+        with memory.database.read() as db:
+            index = max(index, index_files.set_aside(db, clips + count))
+    needed = math.ceil(((size + incoming) * SPARE + index) / MB)
     if needed * MB > budget.limit:
         if budget.given:
             raise RoseError(f"the merged memory needs a budget_mb of {needed}, not {budget.limit / MB:g}")

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import packing
+from rose_ros.memory import index_files, packing
 from rose_ros.memory.database import DamageError, count_change
 from rose_ros.memory.scope import EARLIEST, LATEST, text
 from rose_ros.records import Clip, Keyframe, Recording
@@ -83,6 +83,8 @@ def write(db: sqlite3.Connection, recording: Recording, recorded: int) -> None:
     db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?)", (number, checksum, keyframes, arrays))
     _write_pictures(db, number, [keyframe.picture for keyframe in recording.keyframes])
     _write_places(db, number, recording.keyframes)
+    if not clip.open:
+        index_files.count_atoms(db, recording.arrays)
 
 
 def read(db: sqlite3.Connection, number: int) -> tuple[Clip, bytes, bytes] | None:

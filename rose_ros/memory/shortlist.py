@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 from rose_ros.errors import RoseError
 from rose_ros.features.protocol import Query
 from rose_ros.memory import index_files
-from rose_ros.memory.budget import folder_size, headroom
-from rose_ros.memory.database import DamageError
+from rose_ros.memory.budget import MB, folder_size, headroom
+from rose_ros.memory.database import DamageError, get_meta
 from rose_ros.memory.store import Memory
 from rose_ros.models import make_model
 from rose_ros.models.protocol import ClipModel
@@ -31,7 +31,7 @@ from rose_ros.records import Floats
 if TYPE_CHECKING:
     from rose_ros.memory.segment import Segment
 
-FILE_CLIPS = 2_000  # at most, which bounds the time and memory of one step of upkeep
+FILE_CLIPS, FILE_BYTES = 2_000, 80 * MB  # at most, which bounds the time and memory of one step of upkeep
 TAIL = 24  # new clips that may wait for a file
 PROBED = 330  # clips' worth of atoms that a query part looks through
 LEAST_SHARE, MOST_SHARE = 0.004, 0.1  # of all atoms
@@ -104,7 +104,8 @@ class Shortlist:
         """Writes one file in place of those that it supersedes. False when there is no more to do, or no room."""
         from rose_ros.memory.segment import build
 
-        uid = self._memory.database.meta("uid")
+        with self._memory.database.read() as db:
+            uid, clip_bytes = get_meta(db, "uid"), index_files.clip_bytes(db)
         revisions, numbers, _, _ = self._memory.catalogue()
         covers = self._covers(revisions := revisions[revisions <= newest])
         for path in index_files.every_file(self._memory.folder) - {file.path for file, mine in covers if len(mine)}:
@@ -113,9 +114,9 @@ class Shortlist:
         for label, (segment, mine) in enumerate(covers):
             if len(mine) > 0.9 * len(segment.revisions):  # otherwise it is built again, to return the space
                 labels[mine] = label
-        start, end = _next_run(labels)
+        start, end = _next_run(labels, most=min(FILE_CLIPS, max(TAIL, FILE_BYTES // clip_bytes)))
         old = [segment.path for segment, mine in covers if len(mine) and mine[0] < end and mine[-1] >= start]
-        if start == end or not self._fits((end - start) * index_files.CLIP_BYTES, old):
+        if start == end or not self._fits((end - start) * clip_bytes, old):
             return False
 
         def atoms_of(place: int) -> Floats | None:
@@ -215,7 +216,7 @@ def _alone(folder: Path, stop: Callable[[], bool]) -> Iterator[None]:
         os.close(handle)
 
 
-def _next_run(labels: NDArray[np.int64]) -> tuple[int, int]:
+def _next_run(labels: NDArray[np.int64], most: int) -> tuple[int, int]:
     """(n,) the file of each clip, or -1 -> the clips of the next file to build.
 
     It takes in neighbours that are not much larger, so small files are few and a clip is encoded only a few times.
@@ -225,8 +226,8 @@ def _next_run(labels: NDArray[np.int64]) -> tuple[int, int]:
     for index, (start, end) in enumerate(runs):
         if labels[start] < 0 and (end < len(labels) or end - start >= TAIL):
             for earlier, _ in reversed(runs[:index]):
-                if start - earlier > 2 * (end - start) or end - earlier > FILE_CLIPS:
+                if start - earlier > 2 * (end - start) or end - earlier > most:
                     break
                 start = earlier
-            return start, min(end, start + FILE_CLIPS)
+            return start, min(end, start + most)
     return 0, 0

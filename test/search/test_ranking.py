@@ -184,13 +184,13 @@ def test_a_damaged_index_changes_no_answer_and_is_built_again(memory, ranker, sp
 
 
 def test_the_index_follows_eviction_within_the_budget(memory, ranker, model):
-    with Memory(memory.folder, Settings(budget_mb=13)) as writer:
+    with Memory(memory.folder, Settings(budget_mb=1.9)) as writer:
         for n in range(CLIPS, CLIPS + 100):
             writer.put(recording(n))
             if n % 25 == 24:
                 ranker.maintain()
-                assert writer.usage()[1] <= 13e6
-    assert 250 < memory.usage()[0] < 350
+                assert writer.usage()[1] <= 1.9e6
+    assert 250 < memory.usage()[0] < 500
     assert len(index(memory)) <= 4
     assert ids(ranker.rank(query(650), ALL, 1)) == [650]
     assert model.scored < 100
