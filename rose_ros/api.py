@@ -100,6 +100,10 @@ class Rose:
         self.memory.adopt(pipeline.identity)
         self.memory.objects.put(name, pipeline.front_end.query(photos).to_arrays())
 
+    def keep_up(self) -> None:
+        """Brings a large memory's index up to date in the background. Searches do so too; this is for idle hours."""
+        self._load().ranker.keep_up()
+
     def _load(self) -> Searcher:
         with self._loading:
             identity = self.memory.identity

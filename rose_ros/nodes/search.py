@@ -57,7 +57,7 @@ class Search:
     def _keep_up(self) -> None:
         """Indexes new clips while nobody asks, so that the first search in a week is as quick as any."""
         with suppress(RoseError):  # the next search says what is wrong
-            self._rose._load().ranker.keep_up()
+            self._rose.keep_up()
 
     def _search(self, request: Any, response: Any) -> None:
         began = time.monotonic()
