@@ -26,7 +26,8 @@ class Whitening:
         from sklearn.decomposition import PCA
 
         pca = PCA().fit(unit(pooled).astype(np.float64))
-        projection = pca.components_.T / np.sqrt(pca.explained_variance_)
+        # Without the added term, the weakest directions, which are mostly noise, would count as much as any.
+        projection = pca.components_.T / np.sqrt(pca.explained_variance_ + np.median(pca.explained_variance_))
         return cls(pca.mean_.astype(np.float32), projection.astype(np.float32))
 
     @classmethod

@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 from safetensors.torch import load_file
-from sklearn.decomposition import PCA
+from scipy.linalg import sqrtm
 from sklearn.preprocessing import normalize
 from torchvision.models import vgg16
 from torchvision.transforms.functional import normalize as standardise
@@ -88,12 +88,15 @@ def test_a_box_pools_its_own_cells_and_a_tiny_one_still_gets_a_cell():
     assert max_pool(cells, boxes)[:, 0].tolist() == [11, 18, 31]
 
 
-def test_whitening_equals_scikit_learns_after_save_and_load(tmp_path):
+def test_whitening_undoes_the_regularised_covariance_after_save_and_load(tmp_path):
     rng = np.random.default_rng(0)
     pooled = np.abs(rng.normal(size=(500, 12)) @ rng.normal(size=(12, 12))).astype(np.float32)
     Whitening.fit(pooled).save(tmp_path / "w.npz")
     rows = Whitening.load(tmp_path / "w.npz")(pooled)
-    expected = normalize(PCA(whiten=True).fit_transform(normalize(pooled.astype(float))))
+    centred = normalize(pooled) - normalize(pooled).mean(axis=0)
+    covariance = np.cov(centred.T)
+    covariance += np.median(np.linalg.eigvalsh(covariance)) * np.eye(12)
+    expected = normalize(centred @ np.linalg.inv(sqrtm(covariance)))
     np.testing.assert_allclose(rows @ rows.T, expected @ expected.T, atol=0.01)
 
 
