@@ -5,6 +5,7 @@
 
 `large_memory.py` makes the clips from SEED's, with their pictures, so 10,000 take about 2 GB of scratch disk. CPU is
 the node's own; wall time is the caller's, and means little on a busy machine.
+The start includes teaching one object, which the first call then asks for.
 """
 
 import argparse
