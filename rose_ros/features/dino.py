@@ -18,7 +18,7 @@ from rose_ros.vectors import cluster, unit
 VERSION = 1  # raise it with any change that makes stored regions or taught objects differ from new ones
 REGIONS = 100  # a frame
 PARTS = 12  # a query
-TEMPLATE_PATCHES = 144
+TEMPLATE_PATCHES = 196
 DISTANT_SIDE = 80  # px: an object as a stored picture usually shows it
 
 Masked = tuple[Crop, Floats]  # with a (rows, columns) mask of the object

@@ -11,7 +11,7 @@ from rose_ros.records import Floats, Image, Photo
 from rose_ros.vectors import softmax
 
 SIDE = 900  # px; enough for an object that fills a fifth of the photo's width
-PATCHES = 196
+PATCHES = 256
 MARGIN = 1.35
 ASPECT = 1.6
 GREY = np.array([124, 116, 104], np.uint8)  # what the network reads as zero

@@ -1,8 +1,7 @@
 """One clip on its way from a reconstruction error to a match."""
 
+from collections.abc import Iterator
 from functools import cached_property
-
-import numpy as np
 
 from rose_ros import pixels
 from rose_ros.features.protocol import Query
@@ -10,14 +9,12 @@ from rose_ros.landmarks import landmarks_of
 from rose_ros.memory import Memory, in_scope
 from rose_ros.models.protocol import ClipModel
 from rose_ros.poses import goal
-from rose_ros.records import SECOND, Area, Image, Keyframe, Match, Scope, Sighting
-from rose_ros.search import odds
-from rose_ros.search.look import Look, Looker
+from rose_ros.records import SECOND, Area, Image, Keyframe, Scope, Sighting
+from rose_ros.search.look import Look
 from rose_ros.search.ranking import Ranked
 from rose_ros.search.spots import Spot, SpotFinder
 
 BOX_MARGIN = 1.3  # areas are measured to hold the object's core, and its outline lies this much further out
-FAINTER = 0.15  # a spot that scores this much under the clip's best may still be the object, seen less well
 
 
 def sighting_at(keyframe: Keyframe, last_seen: int, area: Area, image: Image | None) -> Sighting:
@@ -57,38 +54,17 @@ class Candidate:
     def last_seen(self) -> int:
         return self._keyframes[self.spot.keyframe][1] if self.spot else self.clip.start
 
-    @property
-    def confidence(self) -> float:
-        """Of the second look; 0 without one."""
-        return odds.confidence(self.look.odds) if self.look else 0.0
+    def later_spots(self, slack: float) -> Iterator[Spot]:
+        """In the keyframes after `spot`, newest first: those that score within `slack` of it."""
+        if best := self.spot:
+            later = (self._finder.within(n) for n in reversed(self._keyframes) if n > best.keyframe)
+            yield from (spot for spot in later if spot.score > best.score - slack)
 
-    def check(self, looker: Looker) -> None:
-        if self.look is None and self.spot and (image := self.image(self.spot)) is not None:
-            self.look = looker.look(image, self.spot)
-
-    def move_to_latest(self, looker: Looker, min_confidence: float, budget: int) -> None:
-        """Moves the sighting to the last keyframe in which the object is confirmed."""
-        if (best := self.spot) is None:
-            return
-        for keyframe in reversed(self._keyframes):
-            if keyframe <= best.keyframe or looker.spent >= budget:
-                return
-            spot = self._finder.within(keyframe)
-            if spot.score > best.score - FAINTER and (image := self.image(spot)) is not None:
-                look = looker.look(image, spot)
-                if odds.confidence(look.odds) >= min_confidence:
-                    self.spot, self.look = spot, look
-                    return
-
-    def match(self, min_confidence: float, calibrated: bool, with_picture: bool) -> Match | None:
+    def sighting(self, with_picture: bool) -> Sighting | None:
         if (spot := self.spot) is None:
             return None
         image = self.image(spot) if with_picture else None
-        sighting = sighting_at(*self._keyframes[spot.keyframe], (self.look or spot).area, image)
-        if self.look:
-            return Match(self.clip, self.error, self.confidence, self.confidence >= min_confidence, True, sighting)
-        guess = odds.confidence(float(odds.weigh(odds.UNCHECKED, np.array([spot.score], np.float32))))
-        return Match(self.clip, self.error, guess if calibrated else 0.0, sighting=sighting)
+        return sighting_at(*self._keyframes[spot.keyframe], (self.look or spot).area, image)
 
     def image(self, spot: Spot) -> Image | None:
         """None where no picture is kept."""

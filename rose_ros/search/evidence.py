@@ -16,6 +16,7 @@ from rose_ros.vectors import softmax
 
 MAX_TINT = 0.15  # log gain: the most that a channel's white balance is taken to differ
 MAX_EXPOSURE = 1.0
+PLAINNESS = (0.89, 0.955)  # the range in which its weight was fitted
 
 
 class Matcher:
@@ -41,7 +42,7 @@ class Matcher:
         """How well the template's patches match each other. A plain object has few mutual matches even with itself."""
         likeness = self.template.tokens @ self.template.tokens.T
         np.fill_diagonal(likeness, 0)
-        return float(self._weights @ likeness.max(axis=1))
+        return float((self._weights @ likeness.max(axis=1)).clip(*PLAINNESS))
 
     def measure(self, crop: Crop) -> list[float]:
         """The likeness of the best patches, whether colours vary alike, how many matches are mutual or nearly so,

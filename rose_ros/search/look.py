@@ -16,8 +16,8 @@ from rose_ros.search.evidence import Matcher
 from rose_ros.search.spots import Spot
 
 GLANCE_PATCHES, GLANCE_MARGIN = 81, 1.6
-STUDY_PATCHES = 169
-WORTH_STUDY = -2.5  # log odds after the glance
+STUDY_PATCHES = 225
+WORTH_STUDY = -2.0  # log odds after the glance
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class Look:
     crop: Crop
     mask: Floats  # where the object is in the crop
     measures: Floats  # what `odds` was made from
-    studied: bool = False
 
 
 class Looker:
@@ -63,4 +62,4 @@ class Looker:
         mask = views[best][0].locate(crop)
         corners = (np.reshape(pixels.extent(mask**2, 0.04), (2, 2)) * box[2:] + box[:2]) / size
         left, top, right, bottom = corners.ravel().tolist()
-        return Look(float(chances[best]), (left, top, right, bottom), crop, mask, measures[best], studied)
+        return Look(float(chances[best]), (left, top, right, bottom), crop, mask, measures[best])

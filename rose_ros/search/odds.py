@@ -8,9 +8,10 @@ import numpy as np
 from rose_ros.records import Floats
 
 # For likeness, colour agreement, mutual and nearly mutual matches, plainness and the spot's score; then the offset.
-GLANCE = (10.95, 3.01, 0.52, 10.63, 16.23, 11.55, -35.16)
-STUDY = (10.48, 3.83, 7.79, 9.24, 55.38, 3.47, -67.93)
-UNCHECKED = (25.32, -20.83)  # for the spot's score alone
+GLANCE = (11.39, 3.63, 3.4, 7.77, 21.3, 16.08, -43.23)
+STUDY = (9.19, 4.58, 7.76, 12.52, 71.09, 10.52, -88.56)
+UNCHECKED = (27.77, -22.64)  # for the spot's score alone
+RUNNER_UP = 1.5  # log odds
 
 
 def weigh(weights: Sequence[float], measures: Floats) -> Floats:
@@ -19,5 +20,6 @@ def weigh(weights: Sequence[float], measures: Floats) -> Floats:
     return odds
 
 
-def confidence(odds: float) -> float:
-    return (1 + math.tanh(odds / 2)) / 2
+def confidence(odds: float, best: float = -math.inf) -> float:
+    """A place that comes clearly second to the `best` one is more often a look-alike, and loses RUNNER_UP."""
+    return (1 + math.tanh((odds - min(RUNNER_UP, 2 * max(0, best - odds))) / 2)) / 2
