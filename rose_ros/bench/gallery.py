@@ -7,6 +7,7 @@ from matplotlib.patches import Rectangle
 from rose_ros.bench.corpus import Bench, Corpus, Row, keyframes
 from rose_ros.bench.paper import learn, rank
 from rose_ros.models.l1_dictionary import L1Dictionary
+from rose_ros.pixels import extent, frame_box, size_of
 from rose_ros.search.views import load_views
 
 TOP = 3
@@ -30,16 +31,15 @@ def top_clips(bench: Bench, corpus: Corpus) -> list[Row]:
         axes[0].set_title(question.photo.name, parse_math=False)
         for place, (panel, clip) in enumerate(zip(axes[1:], rankings[index], strict=False), 1):
             file = corpus.files[clip]
-            likeness = [frame.rows @ corpus.queries[index].parts[0] for frame in corpus.frames[clip]]
+            likeness = [(frame.rows @ corpus.queries[index].parts[0])[frame.layout] for frame in corpus.frames[clip]]
             best = int(np.argmax([values.max() for values in likeness]))
             image = list(keyframes(file, bench.settings))[clip - corpus.files.index(file)][best]
-            left, top, right, bottom = corpus.frames[clip][best].boxes[likeness[best].argmax()] * (
-                image.shape[1::-1] * 2
-            )
+            nearest = (likeness[best] == likeness[best].max()).astype(np.float32)
+            x, y, width, height = frame_box(extent(nearest, 0.01), size_of(image))
             verdict = "right" if file.name in question.shown else "unsure" if file.name in question.unsure else "wrong"
             row[f"clip {place}"] = f"{file.name}: {verdict}"
             panel.imshow(image)
-            panel.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color="yellow", linewidth=2))
+            panel.add_patch(Rectangle((x, y), width, height, fill=False, color="yellow", linewidth=2))
             panel.set_title(row[f"clip {place}"], parse_math=False)
         for panel in axes:
             panel.set_axis_off()

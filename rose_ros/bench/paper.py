@@ -22,7 +22,7 @@ from rose_ros.records import Arrays
 SHARES = (0, 0.002, 0.005, 0.01, 0.015, 0.02)
 SHARE_TRIALS = 5  # pairs of a query and a clip
 SUBSPACE_SIZES = (10, 25, 50, 100, 200, 300, 400, 500)
-HIDDEN_UNITS = (25, 100, 200, 500)
+HIDDEN_UNITS = (50, 200, 500)
 ATOMS = (25, 50, 100, 150, 200, 300)
 # The paper's 200 are about 1 % of its clips' rows, but much of a short clip's, so a tighter budget is shown too.
 BUDGETS = (200, 25)

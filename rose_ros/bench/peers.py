@@ -14,7 +14,8 @@ from rose_ros.api import Rose
 from rose_ros.bench.corpus import Bench, Corpus, Row, cost_row, describe_split
 from rose_ros.bench.split import MEAN, score
 from rose_ros.errors import RoseError
-from rose_ros.features.backbone import PATCH, Backbone
+from rose_ros.features.backbone import PATCH, Backbone, grid_for
+from rose_ros.features.paper import paint
 from rose_ros.features.protocol import Query, Regions
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.pixels import resize
@@ -50,11 +51,10 @@ class Embeddings:
                 boxes.append(np.array([x, y, x + 2, y + 2], np.float32) / (across + 1))
                 left, top, right, bottom = np.rint(boxes[-1] * (image.shape[1::-1] * 2)).astype(int)
                 rows.append(self._embed(image[top:bottom, left:right], patches))
-        return Regions(np.stack(rows), np.stack(boxes))
+        return Regions(np.stack(rows), paint(np.stack(boxes)))
 
     def _embed(self, image: Image, patches: int) -> Floats:
-        aspect = image.shape[1] / image.shape[0]
-        columns, rows = (max(1, round((patches * ratio) ** 0.5)) for ratio in (aspect, 1 / aspect))
+        rows, columns = grid_for(image, patches)
         return unit(self.backbone.run([self.backbone.patches(resize(image, columns * PATCH, rows * PATCH))])[0].summary)
 
 

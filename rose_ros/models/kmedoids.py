@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rose_ros.models.exhaustive import NearestRow
+from rose_ros.models.seeding import farthest_rows
 from rose_ros.records import Arrays, Floats
-from rose_ros.vectors import spread_out
 
 MAX_ROUNDS = 50
 
@@ -18,7 +18,7 @@ class KMedoids(NearestRow):
     size: int = 200
 
     def learn(self, rows: Floats) -> Arrays:
-        medoids = rows[spread_out(rows, self.size)]
+        medoids = farthest_rows(rows, self.size)
         for _ in range(MAX_ROUNDS):
             before = medoids.copy()
             labels = (rows @ medoids.T).argmax(axis=1)

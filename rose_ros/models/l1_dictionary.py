@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from rose_ros.errors import needs
 from rose_ros.models.omp import omp_errors
+from rose_ros.models.seeding import farthest_rows
 from rose_ros.records import Arrays, Floats
-from rose_ros.vectors import spread_out, unit
+from rose_ros.vectors import unit
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class L1Dictionary:
     epochs: int = 10
 
     def learn(self, rows: Floats) -> Arrays:
-        start = rows[spread_out(rows, self.size)]  # from random rows or the SVD, rare objects get no atom
+        start = farthest_rows(rows, self.size)  # from random rows, rare objects get fewer atoms
         if len(start) < self.size:  # an atom for each distinct row is the exact optimum
             return {"atoms": start}
         with needs("paper"):

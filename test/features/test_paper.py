@@ -44,7 +44,8 @@ def test_the_region_nearest_to_a_query_is_on_the_object(front_end):
     assert cup.parts.shape == (1, 512)
     likeness = regions.rows @ cup.parts[0]
     assert likeness.max() > 2 * (regions.rows @ cat.parts[0]).max()
-    x, y = regions.boxes[likeness.argmax()].reshape(2, 2).mean(axis=0) * (640, 480)
+    cells = likeness[regions.layout]
+    y, x = (np.argwhere(cells == cells.max()).mean(axis=0) + 0.5) / cells.shape * (480, 640)
     assert 380 < x < 560 and 240 < y < 405
 
 
@@ -53,7 +54,7 @@ def test_the_region_nearest_to_a_query_is_on_the_object(front_end):
 def test_a_sliver_of_a_frame_blank_or_not_gives_finite_rows(front_end, shape, shades):
     image = np.random.default_rng(0).integers(shades, size=(*shape, 3), dtype=np.uint8)
     regions = front_end.describe([image])[0]
-    assert len(regions.rows) == len(regions.boxes) >= 1
+    assert 0 <= regions.layout.min() <= regions.layout.max() < len(regions.rows)
     assert np.isfinite(regions.rows).all()
 
 

@@ -12,10 +12,10 @@ from rose_ros.models.exhaustive import Exhaustive
 from rose_ros.models.kmedoids import KMedoids
 from rose_ros.models.ksparse_ae import KSparseAutoencoder
 from rose_ros.models.l1_dictionary import L1Dictionary
+from rose_ros.models.seeding import farthest_rows
 from rose_ros.models.smrs import Smrs
 from rose_ros.models.sparse_ae import SparseAutoencoder
 from rose_ros.models.subspace import Subspace
-from rose_ros.vectors import spread_out
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_l1_dictionary_at_its_defaults_lowers_the_papers_objective_and_takes_400
 
     atoms = model.learn(rows)["atoms"]
     assert atoms.nbytes == 400 * 1024
-    assert objective(atoms) < 0.99 * objective(rows[spread_out(rows, 200)])
+    assert objective(atoms) < 0.99 * objective(farthest_rows(rows, 200))
 
 
 @pytest.mark.parametrize("model", [SparseAutoencoder(32, steps=300), KSparseAutoencoder(32, steps=300, k=6)])
