@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rose_ros.clips import Cut, Event, Hold, Shot
@@ -12,7 +13,7 @@ from rose_ros.errors import RoseError
 from rose_ros.live.backlog import Backlog
 from rose_ros.live.camera import SILENCE_S, Camera
 from rose_ros.live.writer import Writer
-from rose_ros.memory import Memory
+from rose_ros.memory import DiskError, Memory
 from rose_ros.pipeline import Pipeline
 from rose_ros.records import Clip, Frame
 from rose_ros.search.watch import Alert, Watcher
@@ -49,7 +50,9 @@ class LiveRecorder:
         on_alert: Callable[[Alert], None],
         name: str = "recorder",
     ) -> None:
-        memory.verify(pipeline.identity)
+        # Now, before a search node can teach with other features. A full disk puts it off until the first clip.
+        with suppress(DiskError):
+            memory.adopt(pipeline.identity)
         self.paused = memory.paused(name)
         self.faults = 0
         self.streams = {

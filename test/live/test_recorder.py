@@ -82,6 +82,10 @@ def test_open_clip_is_stored_as_it_grows_and_announced_once_closed(rig, until):
     assert rig.memory.clips() == [clip]
 
 
+def test_new_memory_takes_the_recorders_features_before_any_clip(rig, pipeline):
+    assert rig().memory.identity == pipeline.identity
+
+
 def test_closing_saves_the_open_clip(rig, until):
     rig = rig()
     rig.show(GARAGE[:2])
