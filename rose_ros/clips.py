@@ -166,6 +166,7 @@ def _differs(new: Floats, old: Floats) -> bool:
     """Whether two thumbnails differ by more than noise, flicker and a pixel of shake."""
     # A gain for each row, since mains flicker shows as bands under a rolling shutter.
     gain = np.median((new + NOISE) / (old + NOISE), axis=1, keepdims=True).clip(0.7, 1.4)
-    change = np.minimum(np.abs(new - old), np.abs(new - ((old + NOISE) * gain - NOISE)))
+    relit = (old + NOISE) * gain - NOISE
+    change = np.abs(new - new.clip(np.minimum(old, relit), np.maximum(old, relit)))  # highlights follow only part way
     contrast = cv2.morphologyEx(old, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     return int(np.count_nonzero((change > NOISE + 0.15 * contrast).any(axis=2))) >= 2

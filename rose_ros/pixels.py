@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rose_ros.records import Area, Box, Floats, Image
 
-PICTURE_BYTES = 9_000  # what a keyframe's picture aims at; a plain scene takes less
+PICTURE_BYTES = 7_900  # what a keyframe's picture aims at; a plain scene takes less
 QUALITIES = (5, 50)
 
 

@@ -39,6 +39,8 @@ def verdict(answer: Answer) -> str:
     if best := next((match for match in answer.matches if match.seen), None):
         place = f", from {show_place(best.sighting.pose)}" if best.sighting and best.sighting.pose else ""
         return f"SEEN at {when(best)} in {show_source(best.clip)}{place}."
+    if answer.matches and not any(match.checked for match in answer.matches):
+        return f"{answer.message[:1].upper()}{answer.message[1:]}."
     if answer.matches:
         return "NOT SEEN. These clips come closest, but none is sure enough."
     return f"NOT SEEN ({answer.message})."

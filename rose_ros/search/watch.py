@@ -16,8 +16,7 @@ NOMINATE = 0.70  # the least score of a spot that is looked at
 # Looks are paid from an allowance, in patches, so that a shelf of look-alikes cannot take the recorder's time.
 ALLOWANCE, SAVINGS = 60, 1_500  # earned with each keyframe, and the most that can be put by
 STILL_THERE = 0.06  # during an encounter, a spot this close to the confirmed one's score needs no look
-# An encounter ends after both; a parked camera takes no keyframes, so time alone would end it with the object in view.
-GONE_KEYFRAMES, GONE_TIME = 4, 5 * SECOND
+GONE = 5 * SECOND  # an encounter ends this long after the first keyframe without the object
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,7 @@ class Alert:
 @dataclass
 class _Encounter:
     score: float
-    missed: int = 0  # keyframes in a row
-    missed_since: int = 0
+    missed_since: int | None = None
 
 
 class Watcher:
@@ -73,15 +71,14 @@ class Watcher:
         """Whether an encounter plainly goes on. Ends one whose object has been away for long enough."""
         if (encounter := self._encounters.get(key)) is None:
             return False
-        if encounter.missed >= GONE_KEYFRAMES and abs(stamp - encounter.missed_since) >= GONE_TIME:
+        if encounter.missed_since is not None and abs(stamp - encounter.missed_since) >= GONE:
             del self._encounters[key]
             return False
         if spot.score >= encounter.score - STILL_THERE:
-            encounter.missed = 0
+            encounter.missed_since = None
             return True
-        if not encounter.missed:
+        if encounter.missed_since is None:
             encounter.missed_since = stamp
-        encounter.missed += 1
         return False
 
     def _follow_memory(self) -> None:

@@ -1,0 +1,21 @@
+import pytest
+
+from rose_ros import Rose
+from rose_ros.clips import Shot
+from rose_ros.demo import footage
+from rose_ros.records import Viewpoint
+
+
+@pytest.fixture(scope="package")
+def pipeline(tmp_path_factory):
+    return Rose(tmp_path_factory.mktemp("unused")).pipeline
+
+
+@pytest.fixture(scope="package")
+def views(pipeline):
+    """Described keyframes of a camera twice the size of its pictures. Only "cup" and "far cup" show the cup."""
+    scenes = {name: next(footage.pan(name, 2)) for name in ("launchpad", "garage", "park", "bricks")}
+    scenes["cup"] = footage.place(scenes["launchpad"], "cup", (380, 240, 180, 165))
+    scenes["far cup"] = footage.place(scenes["park"], "cup", (60, 300, 130, 120))
+    shots = [Shot(0, image, (1280, 960), Viewpoint, 0) for image in scenes.values()]
+    return dict(zip(scenes, pipeline.describe(shots), strict=True))
