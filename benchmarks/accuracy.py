@@ -107,7 +107,7 @@ def joined(trials, split, walk):
 
 
 def crowd(trials, split, walk):
-    """With CROWD more clips of two keyframes: zoomed, mirrored and relit cuts of the walk, and scikit-image's photos."""
+    """With CROWD more clips of two keyframes: zoomed, mirrored and relit cuts of the walk and of shipped photos."""
     rng, walked = np.random.default_rng(0), read_video(walk)
 
     def view(image):

@@ -28,7 +28,10 @@ class _Quantiser:
         codes = np.zeros((len(values), values.shape[1] + -values.shape[1] % len(self._shifts)), np.uint8)
         for edge in self._edges:
             codes[:, : values.shape[1]] += values > edge
-        return np.bitwise_or.reduce([codes[:, n :: len(self._shifts)] << shift for n, shift in enumerate(self._shifts)])
+        packed = np.zeros((len(codes), codes.shape[1] // len(self._shifts)), np.uint8)
+        for n, shift in enumerate(self._shifts):
+            packed |= codes[:, n :: len(self._shifts)] << shift
+        return packed
 
     def unpack(self, codes: NDArray[np.uint8], width: int) -> Floats:
         return self._table.take(codes, axis=0).reshape(len(codes), -1)[:, :width]
