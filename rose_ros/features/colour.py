@@ -10,7 +10,20 @@ BINS = np.linspace(-1, 1, 6, dtype=np.float32)[:, None]
 BIN_WIDTH = 0.35
 # Colours are log(value + DARK): a change of exposure or white balance is then a shift, and noise in black is no colour.
 DARK = 16
+TRUST = 0.8  # of the cast that is taken out: some of it is the room's own colour
 LOGS = np.log(np.arange(256, dtype=np.float32) + DARK)
+
+
+def cast(image: Image) -> Floats:
+    """(3, 1, 1): the log colour of the light, going by the image's pale, nearly grey pixels."""
+    step = 1 + max(image.shape) // 80
+    logs = LOGS.take(image[::step, ::step].reshape(-1, 3).T)
+    brightness = logs.mean(axis=0)
+    hues = logs - brightness
+    grey = (brightness > LOGS[50]) * (logs.max(axis=0) < LOGS[246]) * np.exp(-np.square(hues).sum(axis=0) / 0.06)
+    # With few such pixels there is little to go by, and the estimate shrinks to nothing.
+    light: Floats = TRUST * (hues @ grey) / (grey.sum() + 0.02 * len(grey))
+    return light[:, None, None]
 
 
 def samples(pixels: Image) -> Floats:
@@ -29,6 +42,6 @@ def histograms(logs: Floats) -> Floats:
     return unit(np.sqrt(first @ second.transpose(0, 2, 1)).reshape(len(red), -1))
 
 
-def with_colour(tokens: Floats, colours: Floats) -> Floats:
-    """(n, 384) and (n, 36) unit rows -> (n, 420) unit rows in which both count alike."""
-    return unit(np.hstack([tokens, colours]))
+def with_colour(tokens: Floats, logs: Floats) -> Floats:
+    """(n, 384) unit rows and (3, n, s) log colours -> (n, 420) unit rows in which both count alike."""
+    return unit(np.hstack([tokens, histograms(logs)]))

@@ -18,10 +18,9 @@ class Crop:
     attention: Floats  # (n,)
     logs: Floats  # (3, n, s), see colour.samples
 
-    @property
-    def rows(self) -> Floats:
-        """(n, 420), comparable with a frame's regions."""
-        return colour.with_colour(self.tokens, colour.histograms(self.logs))
+    def rows(self, cast: Floats | float = 0.0) -> Floats:
+        """(n, 420), comparable with a frame's regions. `cast` is that of the image that the crop is from."""
+        return colour.with_colour(self.tokens, self.logs - cast)
 
 
 def describe_crop(backbone: Backbone, image: Image, count: int) -> Crop:

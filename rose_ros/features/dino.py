@@ -32,8 +32,9 @@ class DinoFrontEnd:
     def describe(self, images: Sequence[Image]) -> list[Regions]:
         tiled = [tile(self.backbone, image) for image in images]
         described = []
-        for (patches, cells), tokens in zip(tiled, self.backbone.run([patches for patches, _ in tiled]), strict=True):
-            rows = colour.with_colour(unit(tokens.patches), colour.histograms(colour.samples(patches.pixels)))
+        outputs = self.backbone.run([patches for patches, _ in tiled])
+        for image, (patches, cells), tokens in zip(images, tiled, outputs, strict=True):
+            rows = colour.with_colour(unit(tokens.patches), colour.samples(patches.pixels) - colour.cast(image))
             centres, labels = cluster(rows, REGIONS, steps=2)
             described.append(Regions(centres, labels[cells]))
         return described
@@ -53,7 +54,7 @@ class DinoFrontEnd:
                 self._masked(_surrounded(subject), 81),
                 *(self._masked(one, 36) for one in (subject, *turned)),
             ]
-        parts, weights = group_parts(others)
+        parts, weights = group_parts([(crop.rows(), mask) for crop, mask in others])
         return Query(parts, weights, templates.to_arrays([templates.Template.of(*one) for one in close]))
 
     def _masked(self, subject: Subject, count: int) -> Masked:
@@ -61,10 +62,10 @@ class DinoFrontEnd:
         return crop, pixels.resize_mask(subject.mask, *crop.shape[::-1])
 
 
-def group_parts(crops: Sequence[Masked]) -> tuple[Floats, Floats]:
-    """The objects' patches -> (p, d) parts and (p,) weights. Each crop counts alike."""
+def group_parts(crops: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """Each crop's rows and mask -> (p, d) parts and (p,) weights. Each crop counts alike."""
     shown = [mask.ravel() > 0.05 * mask.max() for _, mask in crops]
-    rows = np.concatenate([crop.rows[keep] for (crop, _), keep in zip(crops, shown, strict=True)])
+    rows = np.concatenate([rows[keep] for (rows, _), keep in zip(crops, shown, strict=True)])
     weights = np.concatenate([mask.ravel()[keep] / mask.sum() for (_, mask), keep in zip(crops, shown, strict=True)])
     parts, labels = cluster(rows, PARTS, steps=3, weights=weights)
     return parts, (np.bincount(labels, weights) / weights.sum()).astype(np.float32)

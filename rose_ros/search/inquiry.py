@@ -94,7 +94,7 @@ def _with_echo(pool: list[Candidate], model: ClipModel, find: Look | None) -> di
     """
     errors = np.array([one.error for one in pool])
     if find:
-        parts, weights = group_parts([(find.crop, find.mask)])
+        parts, weights = group_parts([(find.rows, find.mask)])
         trust = odds.confidence(find.odds + 2)  # even a doubtful find is usually of the right kind
         errors = (errors + trust * (model.errors([one.arrays for one in pool], parts) @ weights)) / (1 + trust)
     return dict(zip(pool, errors.tolist(), strict=True))

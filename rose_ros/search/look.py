@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rose_ros import pixels
-from rose_ros.features import templates
-from rose_ros.features.crops import Crop, describe_crop
+from rose_ros.features import colour, templates
+from rose_ros.features.crops import describe_crop
 from rose_ros.features.dino import DinoFrontEnd
 from rose_ros.features.protocol import FrontEnd, Query
 from rose_ros.features.subject import ASPECT, MARGIN
@@ -24,8 +24,8 @@ WORTH_STUDY = -2.0  # log odds after the glance
 class Look:
     odds: float  # log odds that it is the object
     area: Area  # where the object is in the picture
-    crop: Crop
-    mask: Floats  # where the object is in the crop
+    rows: Floats  # (n, 420): the patches that were looked at
+    mask: Floats  # where the object is among them
     measures: Floats  # what `odds` was made from
 
 
@@ -62,4 +62,6 @@ class Looker:
         mask = views[best][0].locate(crop)
         corners = (np.reshape(pixels.extent(mask**2, 0.04), (2, 2)) * box[2:] + box[:2]) / size
         left, top, right, bottom = corners.ravel().tolist()
-        return Look(float(chances[best]), (left, top, right, bottom), crop, mask, measures[best])
+        return Look(
+            float(chances[best]), (left, top, right, bottom), crop.rows(colour.cast(image)), mask, measures[best]
+        )

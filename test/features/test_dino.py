@@ -37,6 +37,14 @@ def test_colour_tells_hues_apart_but_not_exposures():
     assert red @ darker > 0.98 and red @ green < 0.2
 
 
+def test_a_tinted_camera_gives_nearly_the_same_colours(front_end):
+    frame = resize(footage.scene("garage"), 640, 480) // 5 * 4
+    tinted = (frame * np.array([1.15, 1, 0.85])).astype(np.uint8)
+    logs = [colour.samples(tile(front_end.backbone, image)[0].pixels).mean(axis=(1, 2)) for image in (frame, tinted)]
+    before = logs[1] - logs[0]
+    assert np.ptp(before - (colour.cast(tinted) - colour.cast(frame)).ravel()) < 0.6 * np.ptp(before)
+
+
 def test_the_object_is_cut_from_a_photo_that_is_mostly_background(front_end):
     photo = footage.place(resize(footage.scene("gravel"), 640, 480), "motorcycle", (220, 170, 210, 140))
     subject = find_subject(front_end.backbone, Photo(photo))
