@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rose_ros.clips import Cut, Event, Hold, Shot
 from rose_ros.errors import RoseError
@@ -163,7 +163,7 @@ class LiveRecorder:
         if shots := [(writer, camera, event) for writer, camera, event in events if isinstance(event, Shot)]:
             batch = self._pipeline.describe([shot for _, _, shot in shots])
             for (writer, camera, shot), described in zip(shots, batch, strict=True):
-                writer.add(shot.start, replace(described, image=None))
+                writer.add(shot, described)
                 for alert in self._watcher.check(camera, described):
                     self._on_alert(alert)
         if self._closing_at == math.inf:

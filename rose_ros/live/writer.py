@@ -4,16 +4,20 @@ import logging
 import socket
 import time
 import uuid
+from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
+from rose_ros.clips import Shot
 from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.pipeline import Described, Pipeline
-from rose_ros.records import Clip
+from rose_ros.records import Clip, Viewpoint
 
 PUT_EVERY_S = 1.5  # for an open clip, so that "just now" can be searched
 # Or this many times the cost of the last put, where that is longer: learning must leave time for describing.
 REST, REST_WHEN_BUSY = 4, 20
+RELOCATE = 6  # the newest keyframes get their poses again at each put, since TF can come seconds after a frame
 
 log = logging.getLogger(__name__)
 
@@ -40,17 +44,19 @@ class Writer:
         self._id = uuid.uuid4().hex[:16]  # stamps repeat when a bag loops or a clock is set
         self._start = 0
         self._described: list[Described] = []
+        self._recent: deque[tuple[int, Callable[[], Viewpoint]]] = deque(maxlen=RELOCATE)  # index, locate
         self._stored = 0  # keyframes of the open clip that are in the memory
         self._forgotten = False
         self._held = ""  # the clip that a Hold speaks of
 
-    def add(self, start: int, described: Described) -> None:
+    def add(self, shot: Shot, described: Described) -> None:
         self.keyframes += 1
         if self._origin is None:
-            self._origin = start
+            self._origin = shot.start
         if not self._forgotten:
-            self._start = start
-            self._described.append(described)
+            self._start = shot.start
+            self._recent.append((len(self._described), shot.locate))
+            self._described.append(replace(described, image=None))
 
     def put_if_due(self, busy: bool) -> None:
         rest = max(PUT_EVERY_S, self._put_cost * (REST_WHEN_BUSY if busy else REST))
@@ -77,6 +83,7 @@ class Writer:
 
     def _put(self, end: int, is_open: bool) -> Clip | None:
         began = time.thread_time()
+        self._relocate()
         clip = Clip(
             self._id, self._camera, self._start, end, end, self._camera, self._robot, self._origin or 0, is_open
         )
@@ -94,6 +101,12 @@ class Writer:
             return None
         self._stored = len(self._described)
         return clip
+
+    def _relocate(self) -> None:
+        for index, locate in self._recent:
+            if (viewpoint := locate()).pose:
+                one = self._described[index]
+                self._described[index] = replace(one, keyframe=replace(one.keyframe, viewpoint=viewpoint))
 
     def _note(self, trouble: str) -> None:
         if trouble and not self.trouble:

@@ -10,7 +10,7 @@ from rose_ros.errors import RoseError
 from rose_ros.live import recorder as live
 from rose_ros.memory import Memory
 from rose_ros.pipeline import Pipeline
-from rose_ros.records import SECOND, Frame, Scope
+from rose_ros.records import SECOND, Frame, Pose, Scope, Viewpoint
 from rose_ros.settings import Settings
 
 START = 1_700_000_000 * SECOND
@@ -84,6 +84,16 @@ def test_open_clip_is_stored_as_it_grows_and_announced_once_closed(rig, until):
 
 def test_new_memory_takes_the_recorders_features_before_any_clip(rig, pipeline):
     assert rig().memory.identity == pipeline.identity
+
+
+def test_pose_that_comes_after_its_frame_was_described_is_kept(rig, until):
+    rig, known = rig(), [Viewpoint()]
+    for index, image in enumerate(GARAGE[:2]):
+        rig.recorder.push("/a", Frame(START + index * SECOND // 2, lambda image=image: image, lambda: known[-1]))
+    (clip,) = until(rig.memory.clips)
+    known.append(Viewpoint(Pose("map", "run", (1.0, 2.0, 0.0), (0.0, 0.0, 0.0, 1.0))))
+    rig.finish()
+    assert rig.memory.keyframes(clip.id)[0].viewpoint == known[-1]
 
 
 def test_closing_saves_the_open_clip(rig, until):
