@@ -24,6 +24,7 @@ from rose_ros.search.searcher import POOL, Searcher
 
 LOOKED_AT = 14  # clips for each query
 FOLDS = 5
+FIRMNESS = 0.1  # strong regularisation: there are only a few dozen objects, and the measures overlap
 
 
 def examples(searcher, query, question, fps, ignored):
@@ -64,7 +65,7 @@ def fit(by_query):
             rows += [(right, share if right else 1, measures) for right, measures in own]
         right, weights, measures = map(np.array, zip(*rows, strict=True))
         mean, spread = measures.mean(axis=0), measures.std(axis=0)
-        model = LogisticRegression().fit((measures - mean) / spread, right, weights)
+        model = LogisticRegression(C=FIRMNESS).fit((measures - mean) / spread, right, weights)
         slopes = model.coef_[0] / spread
         fitted[name] = tuple(round(float(value), 2) for value in (*slopes, model.intercept_[0] - slopes @ mean))
     return fitted

@@ -10,7 +10,7 @@
 
     clip_seconds: 30.0    # the longest clip
     pictures: true        # false: no pixels reach the disk
-    min_confidence: 0.6   # what counts as seen; higher gives fewer false alarms and more misses
+    min_confidence: 0.7   # what counts as seen; higher gives fewer false alarms and more misses
 
     map_frame: map        # poses are kept in this frame where TF reaches it
     map_name: ""          # name a saved map, so that poses on it compare across restarts

@@ -59,7 +59,7 @@ class Settings:
     min_free_mb: float = setting(200.0, RECORD, "Free disk to leave for others, in MB.", span=(0.0, 1e9))
 
     min_confidence: float = setting(
-        0.6,
+        0.7,
         (*SEARCH, *LIVE),
         "The confidence that counts as seen. Higher: fewer false alarms, more misses.",
         span=(0.01, 0.99),

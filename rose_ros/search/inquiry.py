@@ -14,7 +14,7 @@ from rose_ros.search.look import Look, Looker
 # In patches through the network; a keyframe takes about 520.
 FIRST_BUDGET, BUDGET, LATEST_BUDGET, KEYFRAMES_BUDGET = 1_200, 2_300, 8_000, 1_500
 # For the order alone: the log odds that a unit of error is worth, and those of a clip that nobody looked at.
-ERROR_WEIGHT, UNCHECKED_ODDS = 70.0, -6.0
+ERROR_WEIGHT, UNCHECKED_ODDS = 90.0, -6.0
 FAINTER = 0.15  # a spot that scores this much under its clip's best may still be the object, seen less well
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from rose_ros.records import Floats
 
 # For likeness, colour agreement, mutual and nearly mutual matches, plainness and the spot's score; then the offset.
-GLANCE = (11.39, 3.63, 3.4, 7.77, 21.3, 16.08, -43.23)
-STUDY = (9.19, 4.58, 7.76, 12.52, 71.09, 10.52, -88.56)
-UNCHECKED = (27.77, -22.64)  # for the spot's score alone
+GLANCE = (8.7, 2.87, 3.03, 10.56, 27.49, 16.04, -47.4)
+STUDY = (6.98, 3.62, 7.92, 8.46, 57.25, 9.9, -71.96)
+UNCHECKED = (26.88, -22.02)  # for the spot's score alone
 RUNNER_UP = 1.5  # log odds
 
 
