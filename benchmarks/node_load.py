@@ -4,7 +4,7 @@
 
 Each of VIDEO's frames is repeated to make 30 fps. A moving camera is shown a cup for one second, which is then
 searched for. CPU is in percent of one core, from the process's own times. The delay is the longest from a
-keyframe's stamp until a search could find it. Each case takes about 45 s.
+keyframe's stamp until a search could find it. Each case takes about 50 s.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from subprocess import PIPE
 
 import cv2
 import numpy as np
@@ -30,6 +31,7 @@ from rose_ros.records import SECOND, Photo
 
 FPS = 30
 WARM_UP_S = 3
+CONTROL_S = 5  # with the bare subscriber alone
 CASES = {  # size, topics
     "moving": ((640, 480), ["/camera"]),
     "parked": ((640, 480), ["/camera"]),
@@ -38,16 +40,16 @@ CASES = {  # size, topics
     "four": ((640, 480), [f"/camera{index}" for index in range(4)]),
 }
 BARE = """
-import sys, rclpy
+import sys, threading, rclpy
 from sensor_msgs.msg import CompressedImage, Image
 rclpy.init()
 node, frames = rclpy.create_node("bare"), []
 for topic in sys.argv[1:]:
     node.create_subscription(CompressedImage if "compressed" in topic else Image, topic, lambda _: frames.append(1), 5)
-try:
-    rclpy.spin(node)
-except BaseException:
-    print(len(frames))
+threading.Thread(target=rclpy.spin, args=(node,), daemon=True).start()
+for _ in sys.stdin:
+    print(len(frames), flush=True)
+    frames.clear()
 """
 
 
@@ -84,14 +86,28 @@ def time_keyframes(memory, done, delays):
                 delays.setdefault((clip.id, keyframe.stamp), (time.time_ns() - keyframe.stamp) / SECOND)
 
 
+def share_received(bare, sent):
+    """In percent, since the last call."""
+    time.sleep(0.5)
+    print(file=bare.stdin, flush=True)
+    return 100 * int(bare.stdout.readline()) / sent
+
+
 def measure(case, video, seconds):
     topics = CASES[case][1]
     with Rig() as rig:
-        recorder, done = rig.start("recorder", cameras=topics), threading.Event()
-        bare = subprocess.Popen([sys.executable, "-c", BARE, *topics], stdout=subprocess.PIPE, text=True)
+        bare = subprocess.Popen([sys.executable, "-c", BARE, *topics], stdin=PIPE, stdout=PIPE, text=True)
         rig.callback(bare.kill)
-        players = [Player(rig.client.node, topic) for topic in topics]
+        players = [Player(rig.client.node, topic).wait_for_subscriber() for topic in topics]
         messages = film(case, video, seconds, players[0].encode)
+        began = time.monotonic()
+        for tick, message in enumerate(control := messages[: CONTROL_S * FPS]):
+            time.sleep(max(0, began + tick / FPS - time.monotonic()))
+            for player in players:
+                player.send(message, 0)
+        alone = share_received(bare, len(control) * len(topics))
+
+        recorder, done = rig.start("recorder", cameras=topics), threading.Event()
         while any(player.publisher.get_subscription_count() < 2 for player in players):
             time.sleep(0.1)
         delays, pool = {}, rig.enter_context(ThreadPoolExecutor())
@@ -113,8 +129,7 @@ def measure(case, video, seconds):
         for job in jobs:
             job.result()
         recorder.stop()
-        bare.terminate()
-        received = int(bare.communicate()[0]) / len(messages) / len(topics)
+        received = share_received(bare, len(messages) * len(topics))
         dropped = sum(int(rig.camera(topic)["keyframes_dropped"]) for topic in topics)
         assert rig.camera(topics[0])["pose_frame"] == "map", "the recorder did not follow /tf"
         found = "-"
@@ -125,7 +140,7 @@ def measure(case, video, seconds):
             found = "yes" if answer.seen and -0.25 <= at < 1.25 else "no"
         print(
             f"| {case} | {100 * used[0] / seconds:.1f} | {100 * used[1] / seconds:.1f} | {memory:.0f} | {dropped} | "
-            f"{FPS * seconds / used[2]:.1f} | {100 * received:.1f} | {max(delays.values()):.1f} | {found} |",
+            f"{FPS * seconds / used[2]:.1f} | {alone:.0f}, {received:.0f} | {max(delays.values()):.1f} | {found} |",
             flush=True,
         )
 
@@ -136,7 +151,9 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; by default all")
     parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
-    print("| Case | Recorder % | Bare % | MB | Keyframes dropped | Sent fps | Bare got % | Delay s | Cup seen |")
+    print(
+        "| Case | Recorder % | Bare % | MB | Keyframes dropped | Sent fps | Bare got % alone, beside it | Delay s | Cup seen |"
+    )
     print("|---" * 9 + "|")
     for case in options.cases or CASES:
         measure(case, options.video, options.seconds)
