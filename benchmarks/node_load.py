@@ -151,9 +151,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; by default all")
     parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
-    print(
-        "| Case | Recorder % | Bare % | MB | Keyframes dropped | Sent fps | Bare got % alone, beside it | Delay s | Cup seen |"
-    )
+    print("| Case | Recorder % | Bare % | MB | Dropped | Sent fps | Bare got %, alone first | Delay s | Cup seen |")
     print("|---" * 9 + "|")
     for case in options.cases or CASES:
         measure(case, options.video, options.seconds)
