@@ -61,7 +61,7 @@ class Settings:
     min_confidence: float = setting(
         0.7,
         (*SEARCH, *LIVE),
-        "The confidence that counts as seen. Higher: fewer false alarms, more misses.",
+        "The confidence at which the best match is seen. Higher: fewer false alarms, more misses.",
         span=(0.01, 0.99),
     )
 

@@ -25,9 +25,9 @@ class Inquiry:
 
     def confidence(self, candidate: Candidate) -> float:
         if candidate.look:
-            return odds.confidence(candidate.look.odds, self._best)
+            return odds.confidence(candidate.look.odds)
         score = np.array([candidate.spot.score if candidate.spot else 0], np.float32)
-        return odds.confidence(float(odds.weigh(odds.UNCHECKED, score)), self._best)
+        return odds.confidence(float(odds.weigh(odds.UNCHECKED, score)))
 
     def saw(self, candidate: Candidate) -> bool:
         return candidate.look is not None and self._confirms(candidate.look)
@@ -64,7 +64,7 @@ class Inquiry:
         return not more or newest in recent
 
     def _confirms(self, look: Look) -> bool:
-        return odds.confidence(look.odds, self._best) >= self._min_confidence
+        return odds.is_seen(look.odds, self._best, self._min_confidence)
 
     def _check(self, candidates: Iterable[Candidate], budget: int) -> None:
         for one in candidates:

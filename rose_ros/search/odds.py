@@ -20,6 +20,10 @@ def weigh(weights: Sequence[float], measures: Floats) -> Floats:
     return odds
 
 
-def confidence(odds: float, best: float = -math.inf) -> float:
-    """A place that comes clearly second to the `best` one is more often a look-alike, and loses RUNNER_UP."""
-    return (1 + math.tanh((odds - min(RUNNER_UP, 2 * max(0, best - odds))) / 2)) / 2
+def confidence(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
+def is_seen(odds: float, best: float, min_confidence: float) -> bool:
+    """An answer has one `best` place and many runners-up, each a chance of a false alarm, so their bar is higher."""
+    return confidence(odds - min(RUNNER_UP, 2 * max(0, best - odds))) >= min_confidence

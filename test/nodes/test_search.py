@@ -242,7 +242,7 @@ def test_python_in_the_docs_and_rose_ask_find_the_object_in_a_photo_file(robot, 
     def output(*arguments):
         return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, text=True, timeout=60)
 
-    (snippet,) = re.findall(r"```python\n(.*?)```", shipped("docs/interfaces.md").read_text(), re.DOTALL)
+    (snippet,) = re.findall(r"```python\n(.*?)```", shipped("README.md").read_text(), re.DOTALL)
     printed = output("-c", snippet)
     assert printed.startswith("seen") and robot.scenes["cup"].id in printed
     answer = json.loads(output("-m", "rose_ros.cli", "ask", "mug.jpg", "--camera", FRONT, "--json"))
