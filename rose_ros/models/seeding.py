@@ -17,4 +17,4 @@ def farthest_rows(rows: Floats, count: int) -> Floats:
     while len(chosen) < count and nearest.min() <= REPEAT:
         chosen.append(nearest.argmin())
         np.maximum(nearest, rows @ rows[chosen[-1]], out=nearest)
-    return rows[np.array(chosen)]
+    return rows.take(chosen, axis=0)
