@@ -40,7 +40,7 @@ def error_against_share(bench: Bench, corpus: Corpus) -> list[Row]:
         raise RoseError("figure3 needs a clip that lacks some query's object, and every clip shows them all")
     trials = [pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:SHARE_TRIALS]]
     models: dict[str, ClipModel] = {
-        "subspace": Subspace(),
+        "subspace": Subspace(200),  # the size of the others
         "sparse-ae": SparseAutoencoder(),
         "ksparse-ae": KSparseAutoencoder(),
         "dictionary": L1Dictionary(),

@@ -14,7 +14,7 @@ NOISE = 1e-5  # of the largest singular value; directions below it are arbitrary
 class Subspace:
     """r(q) = UᵀUq."""
 
-    size: int = 200  # the paper's l
+    size: int = 50  # the paper's l
 
     def learn(self, rows: Floats) -> Arrays:
         _, scales, directions = np.linalg.svd(rows, full_matrices=False)
