@@ -8,7 +8,6 @@ import typer
 
 from rose_ros.cli.options import with_settings
 from rose_ros.cli.terminal import complain, count, progress_bar, say
-from rose_ros.errors import RoseError
 from rose_ros.settings import Settings
 
 
@@ -25,8 +24,6 @@ def index(
     """Add videos, bags and folders of images to a memory."""
     from rose_ros.api import Rose
 
-    if "" in paths:  # an unset shell variable must not mean the working folder
-        raise RoseError("a path is empty")
     with Rose.open(settings) as rose, progress_bar("Indexing") as progress:
         report = rose.index(paths, topic or (), progress, ray)
     for text in report.notes + report.problems:

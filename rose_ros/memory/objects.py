@@ -1,6 +1,7 @@
 """Taught objects and their watches. Eviction never touches them."""
 
 import difflib
+import json
 import logging
 import sqlite3
 import unicodedata
@@ -75,6 +76,8 @@ class Objects:
         self._database.empty_log()
 
     def watch(self, name: str, on: bool = True) -> None:
+        if on and (identity := self._database.meta("identity")) and json.loads(identity)[0] == "paper":
+            raise RoseError("a watch needs the second look, which this memory's preset, paper, does not take")
         with self._database.read() as db:
             key = _known(db, name)
         with self._database.write() as db:

@@ -17,6 +17,8 @@ PART = re.compile(r"(.*)_(\d+)\.[a-z3.]+")  # of a split bag
 
 def find_sources(path: str | Path) -> list[Source | Remark]:
     """A file is one recording. A folder is a bag, or is searched for bags, videos and images."""
+    if path == "":  # an unset shell variable must not mean the working folder
+        return [Remark("a path is empty", lost=True)]
     path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (resolve() would rename links)
     try:
         if not path.exists():

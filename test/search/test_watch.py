@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from rose_ros import Rose
+from rose_ros import Rose, RoseError
 from rose_ros.demo import footage
-from rose_ros.records import SECOND
+from rose_ros.records import SECOND, Identity
 from rose_ros.search.watch import Watcher
 
 
@@ -50,3 +50,11 @@ def test_a_watch_ends_and_starts_without_a_restart(show, memory):
     assert show((0, "cup")) == []
     memory.objects.watch("cup", True)
     assert show((1, "cup")) == [(1, "cup")]
+
+
+def test_a_watch_that_could_never_report_is_refused(tmp_path, memory):
+    paper = Rose(tmp_path).memory
+    paper.adopt(Identity("paper", "dictionary", "any"))
+    paper.objects.put("cup", memory.objects.get("cup"))
+    with pytest.raises(RoseError, match="second look"):
+        paper.objects.watch("cup")
