@@ -25,7 +25,7 @@ def disturbed(image, rng):
 def main(walk, minutes=10):
     frames, rng, count = read_video(walk), np.random.default_rng(0), round(float(minutes) * 60 * FPS)
     view = frames[len(frames) // 2]
-    with_cup = footage.place(view, "cup", (400, 330, 96, 88))
+    with_cup = footage.place(view, "cup", (340, 220, 96, 88))
     parked = (disturbed(view if n < count else with_cup, rng) for n in range(count + 3 * FPS))
     with tempfile.TemporaryDirectory() as folder:
         trials = Trials(folder)

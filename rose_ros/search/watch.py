@@ -12,9 +12,9 @@ from rose_ros.search.candidate import sighting_at
 from rose_ros.search.look import Looker
 from rose_ros.search.spots import Spot, SpotFinder
 
-NOMINATE = 0.70  # the least score of a spot that is looked at
+NOMINATE = 0.66  # the least score of a spot that is looked at
 # Looks are paid from an allowance, in patches, so that a shelf of look-alikes cannot take the recorder's time.
-ALLOWANCE, SAVINGS = 60, 1_500  # earned with each keyframe, and the most that can be put by
+ALLOWANCE, SAVINGS = 80, 1_500  # earned with each keyframe, and the most that can be put by
 STILL_THERE = 0.06  # during an encounter, a spot this close to the confirmed one's score needs no look
 GONE = 5 * SECOND  # an encounter ends this long after the first keyframe without the object
 
