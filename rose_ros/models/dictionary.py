@@ -69,7 +69,8 @@ class Dictionary:
         # A row with few neighbours was in view only briefly, and this is its one chance of an atom. The floor keeps
         # what was in view all along from losing its own.
         rank = max(0, len(rows) - 1 - NEIGHBOURS)
-        rarity = 1.001 - np.partition(likeness, rank, axis=1)[:, rank]
+        strips = np.array_split(likeness, 1 + len(rows) // 32)  # a copy of it all would cost more than the sorting
+        rarity = 1.001 - np.concatenate([np.partition(strip, rank, axis=1)[:, rank].copy() for strip in strips])
         weights = np.maximum(rarity, np.median(rarity)) ** 2
         return cluster(rows, self.size or 100 + len(rows) // 5, 1, weights, likeness)[0]
 
