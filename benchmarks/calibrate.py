@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from trials import Trials, report
 
@@ -71,6 +72,13 @@ def fit(by_query):
     return fitted
 
 
+def rejudged(result, bar):
+    chances = [logit(match["confidence"]) if match["checked"] else -99 for match in result["matches"]]
+    seen = [odds.is_seen(chance, max(chances), bar) for chance in chances]
+    matches = [match | {"seen": own} for match, own in zip(result["matches"], seen, strict=True)]
+    return result | {"seen": any(seen), "matches": sorted(matches, key=lambda match: not match["seen"])}
+
+
 def main(split_folder, memory, *ignored):
     split, trials = load_split(split_folder), Trials(tempfile.gettempdir())
     searcher = Searcher(Rose(memory).memory, trials.pipeline)
@@ -83,6 +91,8 @@ def main(split_folder, memory, *ignored):
         vars(odds).update(fit([one for one, own in zip(found, folds, strict=True) if own != fold]))
         results += [trials.ask(searcher, one) for one, own in zip(split.questions, folds, strict=True) if own == fold]
     report("objects left out of the fit", split, results)
+    for bar in 0.4, 0.5, 0.6, 0.7, 0.8, 0.9:
+        report(f"  at min_confidence {bar}", split, [rejudged(result, bar) for result in results])
 
 
 if __name__ == "__main__":
