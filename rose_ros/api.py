@@ -12,15 +12,13 @@ from rose_ros.limits import MAX_TOP_K
 from rose_ros.memory import Memory
 from rose_ros.memory.objects import key_of
 from rose_ros.pipeline import Pipeline
-from rose_ros.records import Answer, Scope
+from rose_ros.records import EVERYTHING, Answer, Scope
 from rose_ros.search.searcher import Searcher
 from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 
 if TYPE_CHECKING:
     from rose_ros.indexing import Progress, Report
-
-EVERYTHING = Scope()
 
 
 class Rose:

@@ -122,6 +122,9 @@ class Scope:
     near: Near | None = None
 
 
+EVERYTHING = Scope()
+
+
 @dataclass(frozen=True)
 class Sighting:
     """The moment and place at which a clip looks most like the object."""

@@ -23,11 +23,10 @@ from rose_ros.memory.catalogue import Catalogue
 from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
 from rose_ros.memory.objects import Objects
 from rose_ros.memory.schema import FORMAT
-from rose_ros.records import Arrays, Clip, Identity, Keyframe, Pose, Recording, Scope
+from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Pose, Recording, Scope
 from rose_ros.settings import Settings
 
 T = TypeVar("T")
-EVERYTHING = Scope()
 log = logging.getLogger(__name__)
 
 

@@ -16,11 +16,10 @@ from rose_ros.errors import RoseError
 from rose_ros.nodes import messages
 from rose_ros.nodes.requests import read_count
 from rose_ros.nodes.topics import resolve
-from rose_ros.records import Answer, Box, Photo, Scope
+from rose_ros.records import EVERYTHING, Answer, Box, Photo, Scope
 
 DISCOVERY_S = 10.0
 REPLY_S = 60.0
-EVERYTHING = Scope()
 
 
 class Client:
