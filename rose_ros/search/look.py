@@ -6,7 +6,7 @@ import numpy as np
 
 from rose_ros import pixels
 from rose_ros.features import colour, templates
-from rose_ros.features.crops import describe_crop
+from rose_ros.features.crops import Crop, describe_crop
 from rose_ros.features.dino import DinoFrontEnd
 from rose_ros.features.protocol import FrontEnd, Query
 from rose_ros.features.subject import ASPECT, MARGIN
@@ -24,9 +24,15 @@ WORTH_STUDY = -2.0  # log odds after the glance
 class Look:
     odds: float  # log odds that it is the object
     area: Area  # where the object is in the picture
-    rows: Floats  # (n, 420): the patches that were looked at
-    mask: Floats  # where the object is among them
+    image: Image  # the picture
+    crop: Crop
+    mask: Floats  # where the object is in the crop
     measures: Floats  # what `odds` was made from
+
+    @property
+    def rows(self) -> Floats:
+        """(n, 420): the patches that were looked at. Only a search's best find is asked for them."""
+        return self.crop.rows(colour.cast(self.image))
 
 
 class Looker:
@@ -62,6 +68,4 @@ class Looker:
         mask = views[best][0].locate(crop)
         corners = (np.reshape(pixels.extent(mask**2, 0.04), (2, 2)) * box[2:] + box[:2]) / size
         left, top, right, bottom = corners.ravel().tolist()
-        return Look(
-            float(chances[best]), (left, top, right, bottom), crop.rows(colour.cast(image)), mask, measures[best]
-        )
+        return Look(float(chances[best]), (left, top, right, bottom), image, crop, mask, measures[best])
