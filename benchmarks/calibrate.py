@@ -16,11 +16,11 @@ from trials import Trials, report
 
 from rose_ros import Rose, Scope
 from rose_ros.bench.split import load_split
+from rose_ros.features.dino import calibration as odds
+from rose_ros.features.dino.verifier import WORTH_STUDY, Looker
 from rose_ros.pixels import frame_box
 from rose_ros.records import SECOND
-from rose_ros.search import odds
 from rose_ros.search.candidate import Candidate
-from rose_ros.search.look import WORTH_STUDY, Looker
 from rose_ros.search.searcher import POOL, Searcher
 
 LOOKED_AT = 14  # clips for each query

@@ -21,12 +21,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rose_ros import indexing
 from rose_ros.demo import footage
-from rose_ros.live.recorder import LiveRecorder
 from rose_ros.memory import Memory
 from rose_ros.memory.check import check
-from rose_ros.pipeline import Pipeline
+from rose_ros.recording import files
+from rose_ros.recording.live.recorder import LiveRecorder
+from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import SECOND, Frame
 from rose_ros.settings import Settings
 
@@ -68,7 +68,7 @@ class Trial:
 
     def import_video(self, folder):
         with Memory(folder, SETTINGS) as memory:
-            indexing.index(memory, self.pipeline, SETTINGS, [self.video])
+            files.index(memory, self.pipeline, SETTINGS, [self.video])
             return [clip.id for clip in memory.clips()]
 
     def record(self, folder, settings, pipe):

@@ -13,8 +13,8 @@ import typer
 from rose_ros import threads
 from rose_ros.bench.corpus import keyframes
 from rose_ros.cli.terminal import progress_bar
-from rose_ros.features.paper import Proposals
-from rose_ros.features.paper_whitening import SHIPPED, Whitening
+from rose_ros.features.paper.front_end import Proposals
+from rose_ros.features.paper.whitening import SHIPPED, Whitening
 from rose_ros.settings import Settings
 
 EVERY = 5  # boxes; those of one frame overlap too much for all to be worth their memory

@@ -10,9 +10,9 @@ import time
 
 import numpy as np
 
-from rose_ros.landmarks import landmarks_of
 from rose_ros.memory import rows
 from rose_ros.models.dictionary import Dictionary
+from rose_ros.recording.atom_map import atom_map_of
 from rose_ros.records import SECOND, Clip, Keyframe, Pose, Recording, Viewpoint
 
 CODES = ("codes", "fine_codes")  # the dictionary's arrays that have a row for each atom
@@ -33,7 +33,7 @@ class Maker:
         self.identity, self.made, self.random = seed_memory.identity, 0, np.random.default_rng(0)
         self.real = [seed_memory.load(clip_id) for clip_id in sorted(clip.id for clip in seed_memory.clips())]
         self.hidden = {int(n): real for real, n in enumerate(self.random.permutation(1_000)[: len(self.real)])}
-        marks = [landmarks_of(Dictionary(), recording.arrays) for recording in self.real]
+        marks = [atom_map_of(Dictionary(), recording.arrays) for recording in self.real]
         atoms = np.concatenate([mark.atoms for mark in marks])
         self.pool = Given().learn(atoms)
         self.starts = np.cumsum([0, *(len(mark.atoms) for mark in marks)])

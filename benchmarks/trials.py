@@ -10,7 +10,7 @@ import av
 from rose_ros import Rose, Scope
 from rose_ros.bench.split import FIGURES, MEAN, score
 from rose_ros.cli.answers import answer_json
-from rose_ros.clips import Cut, Cutter, Shot
+from rose_ros.recording.keyframes import Cut, Cutter, Shot
 from rose_ros.records import SECOND, Clip, Frame
 from rose_ros.search.searcher import Searcher
 from rose_ros.search.views import load_views

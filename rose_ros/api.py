@@ -11,14 +11,14 @@ from rose_ros.features.protocol import Query
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.memory import Memory
 from rose_ros.memory.objects import key_of
-from rose_ros.pipeline import Pipeline
+from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import EVERYTHING, Answer, Scope
 from rose_ros.search.searcher import Searcher
 from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from rose_ros.indexing import Progress, Report
+    from rose_ros.recording.files import Progress, Report
 
 
 class Rose:
@@ -57,10 +57,10 @@ class Rose:
         ray: str | None = None,
     ) -> "Report":
         """Adds videos, folders of images and bags. A file that fails is named in the report, and the rest go on."""
-        from rose_ros import indexing
+        from rose_ros.recording import files
 
         searcher = self._load()
-        report = indexing.index(self.memory, searcher.pipeline, self.settings, paths, topics, progress, ray)
+        report = files.index(self.memory, searcher.pipeline, self.settings, paths, topics, progress, ray)
         searcher.ranker.maintain()
         return report
 

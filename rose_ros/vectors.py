@@ -18,7 +18,7 @@ def softmax(values: Floats, temperature: float = 1.0) -> Floats:
     return shares
 
 
-def cluster(
+def kmeans(
     rows: Floats, count: int, steps: int, weights: Floats | None = None, likeness: Floats | None = None
 ) -> tuple[Floats, Labels]:
     """Spherical k-means from farthest-point seeds: (n, d) unit rows -> up to `count` unit centres, and (n,) labels.

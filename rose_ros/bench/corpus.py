@@ -17,7 +17,7 @@ from rose_ros.bench.split import MEAN, Split, score
 from rose_ros.errors import RoseError
 from rose_ros.features.protocol import FrontEnd, Query, Regions
 from rose_ros.features.weights import digest
-from rose_ros.indexing import cut
+from rose_ros.recording.replay import cut
 from rose_ros.records import Arrays, Floats, Image, Photo
 from rose_ros.search.views import load_views
 from rose_ros.settings import Settings

@@ -14,8 +14,8 @@ from rose_ros.api import Rose
 from rose_ros.bench.corpus import Bench, Corpus, Row, cost_row, describe_split
 from rose_ros.bench.split import MEAN, score
 from rose_ros.errors import RoseError
-from rose_ros.features.backbone import PATCH, Backbone, grid_for
-from rose_ros.features.paper import paint
+from rose_ros.features.dino.backbone import PATCH, Backbone, grid_for
+from rose_ros.features.paper.front_end import paint
 from rose_ros.features.protocol import Query, Regions
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.pixels import resize

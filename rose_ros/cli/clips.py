@@ -84,11 +84,14 @@ def forget(
 @with_settings("memory")
 def check(*, settings: Settings) -> None:
     """Verify every byte of a memory."""
+    from rose_ros.index.shortlist import refresh
     from rose_ros.memory import check as checking
 
     with open_memory(settings) as memory:
         report = checking.check(memory)
-    for text in report.notes + report.problems:
+        if rebuilt := refresh(memory, verify=True):
+            complain(f"{count(rebuilt, 'damaged file')} of the index had to be built again")
+    for text in report.problems:
         complain(text)
     say(f"{count(report.clips, 'sound clip')}, {count(len(report.problems), 'problem')}.")
     raise typer.Exit(0 if report.ok else 1)

@@ -44,6 +44,7 @@ def merge(
     settings: Settings,
 ) -> None:
     """Copy other memories into this one, without duplicates."""
+    from rose_ros.index.shortlist import refresh
     from rose_ros.memory import Memory
     from rose_ros.memory import merge as merging
 
@@ -51,6 +52,7 @@ def merge(
         target = stack.enter_context(Memory(settings.folder, settings))
         memories = [stack.enter_context(Memory(source)) for source in sources]
         copied = merging.merge(target, memories, stack.enter_context(progress_bar("Merging")))
+        refresh(target)
     say(f"Copied {count(copied, 'clip')} into {settings.folder}.")
     raise typer.Exit(1 if any(memory.damaged for memory in memories) else 0)
 

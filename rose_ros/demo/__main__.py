@@ -13,12 +13,12 @@ from rose_ros.cli.terminal import complain, say
 from rose_ros.demo import footage
 from rose_ros.demo.stage import RunningNode, isolate
 from rose_ros.errors import RoseError, needs
-from rose_ros.indexing import read
 from rose_ros.records import SECOND, Image, Photo
 from rose_ros.settings import Settings
 from rose_ros.sources.finding import find_sources
 from rose_ros.sources.footage import Remark
 from rose_ros.sources.photos import load_photo
+from rose_ros.sources.reading import read
 
 CAMERA = "/camera/image_raw"
 TOUR = ("launchpad", "table", "garage", "park", "portrait")

@@ -6,9 +6,9 @@ from rose_ros.settings import Settings
 
 def make_front_end(preset: str, settings: Settings) -> FrontEnd:
     if preset == "paper":
-        from rose_ros.features.paper import PaperFrontEnd
+        from rose_ros.features.paper.front_end import PaperFrontEnd
 
         return PaperFrontEnd(settings)
-    from rose_ros.features.dino import DinoFrontEnd
+    from rose_ros.features.dino.front_end import DinoFrontEnd
 
     return DinoFrontEnd(settings)

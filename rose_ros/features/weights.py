@@ -51,7 +51,7 @@ def converted(source: Path, checksum: str, precision: str) -> Path:
     if not path.is_file():
         from safetensors.numpy import load_file
 
-        from rose_ros.features import graph
+        from rose_ros.features.dino import graph
 
         path.parent.mkdir(parents=True, exist_ok=True)
         # Written whole and then renamed: both nodes may get here at once, and the power may go.

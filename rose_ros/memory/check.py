@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from rose_ros.errors import RoseError
 from rose_ros.memory import rows
 from rose_ros.memory.database import DamageError, DiskError
-from rose_ros.memory.shortlist import refresh
 from rose_ros.memory.store import Memory
 
 
@@ -13,7 +12,6 @@ from rose_ros.memory.store import Memory
 class Report:
     clips: int = 0  # that are sound
     problems: list[str] = field(default_factory=list)  # each with its way out
-    notes: list[str] = field(default_factory=list)  # what was mended without loss
     damaged: list[str] = field(default_factory=list)  # IDs of clips
 
     @property
@@ -22,7 +20,7 @@ class Report:
 
 
 def check(memory: Memory) -> Report:
-    """Reads every byte and brings the index up to date. Recording and search may go on meanwhile."""
+    """Reads every byte of the clips and objects. Recording and search may go on meanwhile."""
     if not memory.exists:
         raise RoseError(f"there is no memory in {memory.folder}")
     report = Report()
@@ -56,6 +54,4 @@ def check(memory: Memory) -> Report:
             f"the database's pages are damaged ({' '.join(' '.join(faults).split())}); "
             "`rose merge` copies all that is sound into a new memory"
         )
-    if rebuilt := refresh(memory, verify=True):
-        report.notes.append(f"{rebuilt} damaged file(s) of the index were discarded, to be built again")
     return report

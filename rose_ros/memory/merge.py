@@ -12,7 +12,6 @@ from rose_ros.memory import index_files, rows
 from rose_ros.memory.budget import MB
 from rose_ros.memory.database import DamageError, set_meta
 from rose_ros.memory.objects import key_of
-from rose_ros.memory.shortlist import refresh
 from rose_ros.memory.store import Memory
 
 SPARE = 1.25  # a memory's files against its clips' own bytes: pages and the log
@@ -60,7 +59,6 @@ def _merge(target: Memory, memories: Sequence[Memory], progress: Callable[[int, 
             progress(done, len(wanted))
     for source in memories:
         _copy_objects(target, source)
-    refresh(target)
     return copied
 
 

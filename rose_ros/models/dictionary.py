@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rose_ros.models.omp import omp_errors
 from rose_ros.records import Arrays, Floats
-from rose_ros.vectors import cluster, unit
+from rose_ros.vectors import kmeans, unit
 
 BLOCK = 1_900  # rows that are learnt together, about 15 s; time and memory then grow linearly with a clip's length
 NEIGHBOURS = 6
@@ -72,7 +72,7 @@ class Dictionary:
         strips = np.array_split(likeness, 1 + len(rows) // 32)  # a copy of it all would cost more than the sorting
         rarity = 1.001 - np.concatenate([np.partition(strip, rank, axis=1)[:, rank].copy() for strip in strips])
         weights = np.maximum(rarity, np.median(rarity)) ** 2
-        return cluster(rows, self.size or 100 + len(rows) // 5, 1, weights, likeness)[0]
+        return kmeans(rows, self.size or 100 + len(rows) // 5, 1, weights, likeness)[0]
 
     def atoms(self, arrays: Arrays) -> Floats:
         centre, spread = arrays["scales"].astype(np.float32)

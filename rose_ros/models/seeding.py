@@ -10,7 +10,7 @@ REPEAT = 0.9999  # cosine
 def farthest_rows(rows: Floats, count: int) -> Floats:
     """(n, d) -> up to `count` distinct rows: the most central, then each the farthest from those before it.
 
-    Unlike `vectors.cluster`, it needs no n x n table, as these models take a long clip's rows all at once.
+    Unlike `vectors.kmeans`, it needs no n x n table, as these models take a long clip's rows all at once.
     """
     chosen = [(rows @ rows.sum(axis=0)).argmax()]
     nearest = rows @ rows[chosen[0]]

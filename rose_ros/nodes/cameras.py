@@ -8,12 +8,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 
-from rose_ros.live.recorder import LiveRecorder
+from rose_ros.geometry import nanoseconds
 from rose_ros.nodes import bridge, shipped
 from rose_ros.nodes.diagnostics import ERROR, OK, WARN, status
 from rose_ros.nodes.topics import IMAGES, Follower, other_cameras
 from rose_ros.nodes.transforms import Transforms
-from rose_ros.poses import nanoseconds
+from rose_ros.recording.live.recorder import LiveRecorder
 from rose_ros.records import Frame
 
 SILENT_S = 5.0

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from rose_ros import msg
-from rose_ros.poses import nanoseconds
+from rose_ros.geometry import nanoseconds
 from rose_ros.records import SECOND, Answer, Box, Clip, Match, Pose, Sighting
 
 if TYPE_CHECKING:

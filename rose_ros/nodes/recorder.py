@@ -11,7 +11,6 @@ from std_srvs.srv import Trigger
 
 from rose_ros import msg
 from rose_ros.errors import RoseError
-from rose_ros.live.recorder import LiveRecorder
 from rose_ros.memory import Memory
 from rose_ros.nodes import bridge, messages
 from rose_ros.nodes.cameras import CameraTopic
@@ -20,7 +19,8 @@ from rose_ros.nodes.parameters import read_settings
 from rose_ros.nodes.runtime import every, run, serve
 from rose_ros.nodes.topics import resolve
 from rose_ros.nodes.transforms import Transforms
-from rose_ros.pipeline import Pipeline
+from rose_ros.recording.live.recorder import LiveRecorder
+from rose_ros.recording.pipeline import Pipeline
 
 log = logging.getLogger("rose_ros.nodes.recorder")  # __name__ is __main__ under `python -m`
 

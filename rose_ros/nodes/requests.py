@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from rose_ros.errors import RoseError
+from rose_ros.geometry import nanoseconds
 from rose_ros.limits import MAX_PIXELS, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIEWS
 from rose_ros.nodes import bridge
 from rose_ros.nodes.messages import read_box
-from rose_ros.poses import nanoseconds
 from rose_ros.records import Near, Photo, Scope
 from rose_ros.sources.photos import crop, photo_from_message, photo_pixels
 

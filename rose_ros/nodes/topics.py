@@ -107,7 +107,7 @@ class Unattended(ReentrantCallbackGroup):  # type: ignore[misc]
         return False
 
 
-class Tap(Follower):
+class PolledFollower(Follower):
     """For fast topics that are seldom needed: keeps the last `keep` messages as bytes, and reads them on `deliver`.
 
     A message through rclpy's executor costs many times more, whether or not a keyframe ever asks for it.

@@ -11,8 +11,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 
-from rose_ros.nodes.topics import Tap
-from rose_ros.poses import Locator, info_topic
+from rose_ros.geometry import Locator, info_topic
+from rose_ros.nodes.topics import PolledFollower
 from rose_ros.records import Viewpoint
 from rose_ros.settings import Settings
 
@@ -35,21 +35,23 @@ class Transforms:
         self._source = settings.pose_topic or "TF"
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", lambda msg: locator.add_transforms(msg, True), latched)
-        self._taps = [Tap(node, "/tf", (TFMessage,), locator.add_transforms, KEEP)]
+        self._topics = [PolledFollower(node, "/tf", (TFMessage,), locator.add_transforms, KEEP)]
         if settings.pose_topic:
             kinds = (PoseStamped, PoseWithCovarianceStamped, Odometry)
-            self._taps.append(Tap(node, settings.pose_topic, kinds, locator.add_pose, KEEP))
+            self._topics.append(PolledFollower(node, settings.pose_topic, kinds, locator.add_pose, KEEP))
         for camera in cameras:
-            self._taps.append(Tap(node, info_topic(camera), (CameraInfo,), partial(locator.add_camera_info, camera), 1))
+            self._topics.append(
+                PolledFollower(node, info_topic(camera), (CameraInfo,), partial(locator.add_camera_info, camera), 1)
+            )
         self.located: dict[str, str] = {}  # for each camera, the frame of its last keyframe's pose
 
     def refresh(self) -> None:
-        for tap in self._taps:
-            tap.refresh()
+        for topic in self._topics:
+            topic.refresh()
 
     def viewpoint(self, camera: str, frame_id: str, stamp: int) -> Viewpoint:
-        for tap in self._taps:
-            tap.deliver()
+        for topic in self._topics:
+            topic.deliver()
         viewpoint = self._locator.viewpoint(camera, frame_id, stamp)
         if not viewpoint.pose and camera not in self.located:
             log.warning("no pose for %s: %s does not place the frame %r or the base", camera, self._source, frame_id)

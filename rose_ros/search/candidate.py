@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rose_ros import pixels
+from rose_ros.features.dino.verifier import Look
 from rose_ros.features.protocol import Query
-from rose_ros.landmarks import landmarks_of
+from rose_ros.geometry import goal
 from rose_ros.memory import Memory, in_scope
 from rose_ros.models.protocol import ClipModel
-from rose_ros.poses import goal
+from rose_ros.recording.atom_map import atom_map_of
 from rose_ros.records import SECOND, Area, Image, Keyframe, Scope, Sighting
-from rose_ros.search.look import Look
 from rose_ros.search.ranking import Ranked
 from rose_ros.search.spots import Spot, SpotFinder
 
@@ -34,7 +34,7 @@ class Candidate:
 
     @cached_property
     def _finder(self) -> SpotFinder:
-        return SpotFinder(landmarks_of(self._model, self.arrays), self._query)
+        return SpotFinder(atom_map_of(self._model, self.arrays), self._query)
 
     @cached_property
     def _keyframes(self) -> dict[int, tuple[Keyframe, int]]:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rose_ros.features.dino import group_parts
+from rose_ros.features.dino import calibration as odds
+from rose_ros.features.dino.front_end import group_parts
+from rose_ros.features.dino.verifier import Look, Looker
 from rose_ros.models.protocol import ClipModel
-from rose_ros.search import odds
 from rose_ros.search.candidate import Candidate
-from rose_ros.search.look import Look, Looker
 
 # In patches through the network; a keyframe takes about 520.
 FIRST_BUDGET, BUDGET, LATEST_BUDGET, KEYFRAMES_BUDGET = 1_200, 2_300, 8_000, 1_500

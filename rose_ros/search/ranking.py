@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.features.protocol import Query
+from rose_ros.index.shortlist import TAIL, Shortlist
 from rose_ros.memory import Memory
 from rose_ros.memory.index_files import MIN_CLIPS
-from rose_ros.memory.shortlist import TAIL, Shortlist
 from rose_ros.models.protocol import ClipModel
 from rose_ros.records import Arrays, Clip, Floats, Scope
 
 BATCH = 4  # clips at a time: more would fall out of the cache
 SURE = 10  # the shortlist is followed until this many best clips are settled,
 LEAST, MOST = 30, 270  # for at least and at most this many clips beyond those asked for
-LUCK = 3.5  # standard deviations by which a clip may be better than its estimate
+DEVIATIONS = 3.5  # standard deviations by which a clip may be better than its estimate
 MOST_NEWEST = 600  # clips that `newest` tries beyond those
 
 
@@ -55,9 +55,9 @@ class Ranker:
         revisions, numbers, _, ends = self._memory.catalogue(scope)
         estimates = self._estimate(query, revisions, count)
         best = dict(self._follow(query, numbers, estimates, count))
-        luck = _luck([found.error - estimates[place] for place, found in best.items()])
+        error_bound = _error_bound([found.error - estimates[place] for place, found in best.items()])
         order = np.lexsort((numbers, ends))[::-1]
-        worth = order[estimates[order] + luck < below][: count + MOST_NEWEST]
+        worth = order[estimates[order] + error_bound < below][: count + MOST_NEWEST]
         tried = np.isnan(estimates)
         tried[[*worth, *(place for place, found in best.items() if found.error < below)]] = True
         scored = (found for _, found in self._score(query, numbers, order[tried[order]]))
@@ -91,7 +91,7 @@ class Ranker:
     def _follow(
         self, query: Query, numbers: NDArray[np.int64], estimates: Floats, count: int
     ) -> Iterator[tuple[int, Ranked]]:
-        """Scores clips in the order of their estimates, until the next could not be among the best even with luck."""
+        """Scores clips in the order of their estimates, until the next could not be among the best."""
         known = np.flatnonzero(~np.isnan(estimates))
         if len(known) > count + MOST:
             known = known[np.argpartition(estimates[known], count + MOST)[: count + MOST]]
@@ -102,7 +102,7 @@ class Ranker:
             insort(errors, found.error)
             misses.append(found.error - estimates[place])
             enough = len(errors) >= count + LEAST and len(errors) % BATCH == 0
-            if enough and estimates[place] + _luck(misses) > errors[min(count, SURE) - 1]:
+            if enough and estimates[place] + _error_bound(misses) > errors[min(count, SURE) - 1]:
                 return
 
     def _score(
@@ -117,6 +117,6 @@ class Ranker:
                     yield place_of[number], Ranked(clip, arrays, error)
 
 
-def _luck(misses: list[float]) -> float:
+def _error_bound(misses: list[float]) -> float:
     """From errors less their estimates -> about the least that this can be for another clip."""
-    return float(np.mean(misses) - LUCK * np.std(misses)) if misses else -math.inf
+    return float(np.mean(misses) - DEVIATIONS * np.std(misses)) if misses else -math.inf

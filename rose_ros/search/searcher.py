@@ -2,14 +2,14 @@
 
 from itertools import islice
 
+from rose_ros.features.dino.verifier import Looker
 from rose_ros.features.protocol import Query
 from rose_ros.limits import MAX_PICTURES
 from rose_ros.memory import Memory
-from rose_ros.pipeline import Pipeline
+from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import Answer, Match, Scope
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.inquiry import Inquiry
-from rose_ros.search.look import Looker
 from rose_ros.search.ranking import Ranked, Ranker
 
 POOL = 40  # clips that the second stage may reorder

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from rose_ros.features.protocol import Query
-from rose_ros.landmarks import Landmarks
 from rose_ros.pixels import extent
+from rose_ros.recording.atom_map import AtomMap
 from rose_ros.records import Area, Floats, Labels
 
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # cells
@@ -23,10 +23,10 @@ class Spot:
 
 
 class SpotFinder:
-    def __init__(self, landmarks: Landmarks, query: Query) -> None:
-        self._layouts, self._weights = landmarks.layouts, query.weights
-        self.keyframes = len(landmarks.layouts)
-        self._likeness: Floats = landmarks.atoms @ query.parts.T  # (k, p)
+    def __init__(self, atom_map: AtomMap, query: Query) -> None:
+        self._layouts, self._weights = atom_map.layouts, query.weights
+        self.keyframes = len(atom_map.layouts)
+        self._likeness: Floats = atom_map.atoms @ query.parts.T  # (k, p)
         # A light part is often a stray piece of the photo's background, so it draws less attention.
         self._heat: Floats = (self._likeness - 0.15 * (1 - np.sqrt(query.weights / query.weights.max()))).max(axis=1)
 

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
+from rose_ros.features.dino import calibration as odds
+from rose_ros.features.dino.verifier import Looker
 from rose_ros.features.protocol import Query
-from rose_ros.landmarks import Landmarks
 from rose_ros.memory import Memory
-from rose_ros.pipeline import Described, Pipeline
+from rose_ros.recording.atom_map import AtomMap
+from rose_ros.recording.pipeline import Described, Pipeline
 from rose_ros.records import SECOND, Arrays, Sighting
-from rose_ros.search import odds
 from rose_ros.search.candidate import sighting_at
-from rose_ros.search.look import Looker
 from rose_ros.search.spots import Spot, SpotFinder
 
 NOMINATE = 0.66  # the least score of a spot that is looked at
-# Looks are paid from an allowance, in patches, so that a shelf of look-alikes cannot take the recorder's time.
-ALLOWANCE, SAVINGS = 80, 1_500  # earned with each keyframe, and the most that can be put by
+# Looks are paid from a token bucket of patches, so that a shelf of look-alikes cannot take the recorder's time.
+REFILL, CAPACITY = 80, 1_500  # earned with each keyframe, and the most that can be put by
 STILL_THERE = 0.06  # during an encounter, a spot this close to the confirmed one's score needs no look
 GONE = 5 * SECOND  # an encounter ends this long after the first keyframe without the object
 
@@ -39,21 +39,21 @@ class Watcher:
         self._watched: dict[str, Arrays] = {}
         self._targets: dict[str, tuple[Query, Looker]] = {}
         self._encounters: dict[tuple[str, str], _Encounter] = {}  # by name and camera
-        self._credit = SAVINGS
+        self._credit = CAPACITY
 
     def check(self, camera: str, described: Described) -> list[Alert]:
         """The watched objects that come into view with this keyframe."""
         self._follow_memory()
-        self._credit = min(SAVINGS, self._credit + ALLOWANCE)
+        self._credit = min(CAPACITY, self._credit + REFILL)
         keyframe, image = described.keyframe, described.image
-        marks = Landmarks(described.regions.rows, [described.regions.layout])
+        marks = AtomMap(described.regions.rows, [described.regions.layout])
         spots = {name: SpotFinder(marks, query).within(0) for name, (query, _) in self._targets.items()}
         alerts = []
         for name, spot in sorted(spots.items(), key=lambda item: -item[1].score):
             if self._goes_on((name, camera), spot, keyframe.stamp):
                 continue
-            # As savings run low only the likeliest spots are looked at, which keeps some for the object itself.
-            if image is None or self._credit <= 0 or spot.score < NOMINATE + 0.1 * (1 - self._credit / SAVINGS):
+            # As the bucket empties only the likeliest spots are looked at, which keeps some for the object itself.
+            if image is None or self._credit <= 0 or spot.score < NOMINATE + 0.1 * (1 - self._credit / CAPACITY):
                 continue
             looker = self._targets[name][1]
             looker.spent = 0

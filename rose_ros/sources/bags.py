@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from rose_ros.errors import RoseError
-from rose_ros.poses import POSE_TYPES, Locator, info_topic, nanoseconds
+from rose_ros.geometry import POSE_TYPES, Locator, info_topic, nanoseconds
 from rose_ros.records import Frame
 from rose_ros.settings import Settings
 from rose_ros.sources import images

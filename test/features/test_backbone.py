@@ -10,7 +10,7 @@ import torch
 from rose_ros import Rose, RoseError, Settings
 from rose_ros.demo import footage
 from rose_ros.features import weights
-from rose_ros.features.backbone import MEAN, SPREAD, Backbone
+from rose_ros.features.dino.backbone import MEAN, SPREAD, Backbone
 from rose_ros.pixels import resize
 from rose_ros.vectors import unit
 

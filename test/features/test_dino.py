@@ -3,10 +3,10 @@ import pytest
 
 from rose_ros import Photo, Settings
 from rose_ros.demo import footage
-from rose_ros.features import colour
-from rose_ros.features.dino import DinoFrontEnd
-from rose_ros.features.subject import find_subject
-from rose_ros.features.tiling import tile
+from rose_ros.features.dino import colour
+from rose_ros.features.dino.front_end import DinoFrontEnd
+from rose_ros.features.dino.subject import find_subject
+from rose_ros.features.dino.tiling import tile
 from rose_ros.pixels import resize
 
 

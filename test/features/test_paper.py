@@ -15,10 +15,10 @@ from torchvision.transforms.functional import to_tensor
 from rose_ros.demo import footage
 from rose_ros.errors import RoseError
 from rose_ros.features import weights
-from rose_ros.features.paper import PaperFrontEnd
-from rose_ros.features.paper_boxes import EdgeBoxes
-from rose_ros.features.paper_vgg import Vgg, max_pool, resize
-from rose_ros.features.paper_whitening import Whitening
+from rose_ros.features.paper.boxes import EdgeBoxes
+from rose_ros.features.paper.front_end import PaperFrontEnd
+from rose_ros.features.paper.vgg import Vgg, max_pool, resize
+from rose_ros.features.paper.whitening import Whitening
 from rose_ros.records import Photo
 from rose_ros.settings import Settings
 

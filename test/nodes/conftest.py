@@ -20,12 +20,12 @@ from std_srvs.srv import Trigger
 from rose_ros import msg
 from rose_ros.demo import footage
 from rose_ros.demo.stage import RunningNode, isolate
+from rose_ros.geometry import nanoseconds
 from rose_ros.nodes.client import Client
 from rose_ros.nodes.messages import time_message
 from rose_ros.nodes.player import Player
 from rose_ros.nodes.topics import LATCHED
 from rose_ros.nodes.transforms import TFMessage
-from rose_ros.poses import nanoseconds
 from rose_ros.records import SECOND
 
 isolate()

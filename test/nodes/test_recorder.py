@@ -15,10 +15,10 @@ from std_msgs.msg import String
 
 from rose_ros import srv
 from rose_ros.demo import footage
+from rose_ros.geometry import nanoseconds
 from rose_ros.memory import Memory
 from rose_ros.nodes import shipped
 from rose_ros.nodes.messages import image_message, time_message
-from rose_ros.poses import nanoseconds
 from rose_ros.records import SECOND, Identity
 
 SMALL = (160, 120)  # fits Fast DDS's default buffers, so that best-effort loses none

@@ -17,11 +17,11 @@ from visualization_msgs.msg import Marker, MarkerArray
 from rose_ros import limits, msg, srv
 from rose_ros.demo import footage
 from rose_ros.errors import RoseError
+from rose_ros.geometry import nanoseconds
 from rose_ros.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIEWS
 from rose_ros.nodes import shipped
 from rose_ros.nodes.messages import image_message, roi_message, time_message
 from rose_ros.nodes.topics import LATCHED
-from rose_ros.poses import nanoseconds
 from rose_ros.records import SECOND, Near, Photo, Scope
 from rose_ros.sources.images import decode
 

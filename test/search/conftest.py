@@ -1,8 +1,8 @@
 import pytest
 
 from rose_ros import Rose
-from rose_ros.clips import Shot
 from rose_ros.demo import footage
+from rose_ros.recording.keyframes import Shot
 from rose_ros.records import Viewpoint
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose_ros.search.odds import confidence, is_seen
+from rose_ros.features.dino.calibration import confidence, is_seen
 
 ODDS = st.floats(-50, 50)
 BARS = st.floats(0.01, 0.99)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from rose_ros.features.protocol import Query
-from rose_ros.memory import Memory, rows, shortlist
+from rose_ros.index import shortlist
+from rose_ros.memory import Memory, rows
 from rose_ros.memory.check import check
 from rose_ros.models import make_model
 from rose_ros.records import SECOND, Clip, Identity, Keyframe, Recording, Scope
@@ -179,8 +180,7 @@ def test_a_damaged_index_changes_no_answer_and_is_built_again(memory, ranker, sp
     ranker.maintain()
     assert {path: path.read_bytes() for path in index(memory)} == sound
     path.write_bytes(spoil(sound[path]))
-    report = check(memory)
-    assert (report.ok, len(report.notes), path.read_bytes()) == (True, 1, sound[path])
+    assert (check(memory).ok, shortlist.refresh(memory, verify=True), path.read_bytes()) == (True, 1, sound[path])
 
 
 def test_the_index_follows_eviction_within_the_budget(memory, ranker, model):

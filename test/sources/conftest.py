@@ -100,14 +100,14 @@ def picture():
 @pytest.fixture(scope="session")
 def read():
     """read(path) gives the frames and the remarks of the one recording there."""
-    from rose_ros import indexing
     from rose_ros.settings import Settings
+    from rose_ros.sources import reading
     from rose_ros.sources.finding import find_sources
     from rose_ros.sources.footage import Remark, Taken
 
     def run(path, topics=(), **settings):
         (source,) = find_sources(path)
-        items = list(indexing.read(source, Settings(**settings), topics))
+        items = list(reading.read(source, Settings(**settings), topics))
         assert not [i for i in items if isinstance(i, Remark) and "unexpectedly" in i.text]
         return [i for i in items if isinstance(i, Taken)], [i for i in items if isinstance(i, Remark)]
 

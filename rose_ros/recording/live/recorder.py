@@ -1,0 +1,184 @@
+"""Any number of cameras, one worker thread, one memory."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from rose_ros.errors import RoseError
+from rose_ros.memory import DiskError, Memory
+from rose_ros.recording.keyframes import Cut, Event, Hold, Shot
+from rose_ros.recording.live.backlog import Backlog
+from rose_ros.recording.live.camera import SILENCE_S, Camera
+from rose_ros.recording.live.writer import Writer
+from rose_ros.recording.pipeline import Pipeline
+from rose_ros.records import Clip, Frame
+from rose_ros.search.watch import Alert, Watcher
+from rose_ros.settings import Settings
+
+QUEUE = 6  # keyframes waiting for each camera
+TIDY_EVERY_S = 10.0
+FAULT_SHOWN_S = 60.0
+# `ros2 launch` sends SIGTERM 5 s after SIGINT.
+DESCRIBE_AT_CLOSE_S = 2.0
+CLOSE_S = 4.5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One camera's way from frames to clips."""
+
+    camera: Camera
+    backlog: Backlog
+    writer: Writer
+
+
+class LiveRecorder:
+    """Call its methods from one thread; none waits for the network. `on_clip` and `on_alert` come from the worker."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        memory: Memory,
+        pipeline: Pipeline,
+        on_clip: Callable[[Clip], None],
+        on_alert: Callable[[Alert], None],
+        name: str = "recorder",
+    ) -> None:
+        # Now, before a search node can teach with other features. A full disk puts it off until the first clip.
+        with suppress(DiskError):
+            memory.adopt(pipeline.identity)
+        self.paused = memory.paused(name)
+        self.faults = 0
+        self.streams = {
+            camera: Stream(
+                Camera(camera, settings.clip_seconds),
+                Backlog(QUEUE),
+                Writer(camera, settings.robot, memory, pipeline, on_clip),
+            )
+            for camera in settings.cameras
+        }
+        self._name = name
+        self._memory = memory
+        self._pipeline = pipeline
+        self._watcher = Watcher(memory, pipeline, settings.min_confidence)
+        self._on_alert = on_alert
+        self._fault = (-math.inf, "")
+        self._disk_trouble = ""
+        self._tidied = -math.inf
+        self._closing_at = math.inf
+        self._changed = threading.Condition()  # guards the backlogs
+        self._worker = threading.Thread(target=self._work, name="rose-worker", daemon=True)
+        self._worker.start()
+
+    @property
+    def trouble(self) -> str:
+        """Why recording does not work, or empty."""
+        when, fault = self._fault
+        writes = (stream.writer.trouble for stream in self.streams.values())
+        return (
+            fault if time.monotonic() - when < FAULT_SHOWN_S else self._disk_trouble or next(filter(None, writes), "")
+        )
+
+    def push(self, camera: str, frame: Frame) -> None:
+        stream = self.streams[camera]
+        stream.camera.count()
+        if self.paused:
+            return
+        if stream.writer.wants_fresh_start:
+            stream.writer.wants_fresh_start = False
+            self._queue(stream, stream.camera.flush())
+        self._queue(stream, stream.camera.push(frame))
+
+    def close_silent_clips(self) -> None:
+        """Call this at least once a second."""
+        for stream in self.streams.values():
+            if stream.camera.silent_s > SILENCE_S:
+                self._queue(stream, stream.camera.flush())
+
+    def split(self) -> None:
+        for stream in self.streams.values():
+            self._queue(stream, stream.camera.flush())
+
+    def set_paused(self, paused: bool) -> None:
+        """Takes effect even if it cannot be noted in the memory for the next start, which is a RoseError."""
+        self.paused = paused
+        if paused:
+            self.split()
+        try:
+            self._memory.set_paused(self._name, paused)
+        except RoseError as error:
+            raise RoseError(f"{'paused' if paused else 'resumed'}, but only until a restart: {error}") from error
+
+    def close(self) -> bool:
+        """Saves the open clips. False if the worker was not done in time."""
+        self.split()
+        with self._changed:
+            self._closing_at = time.monotonic()
+            self._changed.notify()
+        self._worker.join(CLOSE_S)
+        return not self._worker.is_alive()
+
+    def _queue(self, stream: Stream, events: Iterable[Event]) -> None:
+        for event in events:
+            with self._changed:
+                stream.backlog.add(event)
+                self._changed.notify()
+
+    def _work(self) -> None:
+        while (events := self._next_round()) is not None:
+            try:
+                self._record(events)
+                self._tidy()
+            except Exception as error:  # an unattended recorder must neither stop nor hide it
+                log.exception("the recorder's worker failed, and starts again with new clips")
+                self.faults += 1
+                self._fault = time.monotonic(), f"the worker failed: {error!r}"
+                for stream in self.streams.values():
+                    stream.writer.abandon()
+
+    def _next_round(self) -> list[tuple[Writer, str, Event]] | None:
+        """At most one keyframe of each camera, so that none starves. None when all is done."""
+        backlogs = [stream.backlog for stream in self.streams.values()]
+        with self._changed:
+            self._changed.wait_for(lambda: any(backlogs) or self._closing_at < math.inf, timeout=0.2)
+            if self._closing_at < math.inf and not any(backlogs):
+                return None
+            if time.monotonic() > self._closing_at + DESCRIBE_AT_CLOSE_S:
+                for backlog in backlogs:
+                    backlog.drop_keyframes()
+            return [(s.writer, name, event) for name, s in self.streams.items() for event in s.backlog.take()]
+
+    def _record(self, events: list[tuple[Writer, str, Event]]) -> None:
+        for writer, _, event in events:
+            if isinstance(event, Cut):
+                writer.cut(event.end)
+            elif isinstance(event, Hold):
+                writer.hold(event.until)
+        if shots := [(writer, camera, event) for writer, camera, event in events if isinstance(event, Shot)]:
+            batch = self._pipeline.describe([shot for _, _, shot in shots])
+            for (writer, camera, shot), described in zip(shots, batch, strict=True):
+                writer.add(shot, described)
+                for alert in self._watcher.check(camera, described):
+                    self._on_alert(alert)
+        if self._closing_at == math.inf:
+            busy = any(stream.backlog for stream in self.streams.values())
+            for stream in self.streams.values():
+                stream.writer.put_if_due(busy)
+
+    def _tidy(self) -> None:
+        if time.monotonic() - self._tidied < (1.0 if self._disk_trouble else TIDY_EVERY_S):
+            return
+        self._tidied = time.monotonic()
+        try:
+            self._memory.tidy()
+            self._disk_trouble = ""
+        except RoseError as error:
+            if not self._disk_trouble:
+                log.error("%s", error)
+            self._disk_trouble = str(error)
