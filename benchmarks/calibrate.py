@@ -1,98 +1,100 @@
-"""Fits the weights in rose_ros/search/odds.py, and checks each fifth of the objects with weights fitted on the rest.
+"""Fits the weights in rose_ros/features/dino/calibration.py, and checks each fifth of the objects with weights that
+were fitted on the rest.
 
-usage: python benchmarks/calibrate.py SPLIT MEMORY [CLIP...]
+usage: python benchmarks/calibrate.py SPLIT MEMORY [SPLIT MEMORY]...
 
-MEMORY holds the split's clips. CLIPs have wrong labels: they are left out of the fit, but not out of the check.
+Each MEMORY holds its split's clips.
 """
 
 import sys
-import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
-from trials import Trials, report
+from trials import ask, describe, report
 
 from rose_ros import Rose, Scope
-from rose_ros.bench.split import load_split
-from rose_ros.features.dino import calibration as odds
-from rose_ros.features.dino.verifier import WORTH_STUDY, Looker
-from rose_ros.pixels import frame_box
+from rose_ros.bench.split import is_located, load_split
+from rose_ros.features.dino import calibration
 from rose_ros.records import SECOND
-from rose_ros.search.candidate import Candidate
-from rose_ros.search.searcher import POOL, Searcher
+from rose_ros.search.searcher import POOLS
 
-LOOKED_AT = 14  # clips for each query
+STEPS = "spot", "glance", "study"
+SPOTS, LOOKED_AT = 120, 40  # for each query
 FOLDS = 5
-FIRMNESS = 0.1  # strong regularisation: there are only a few dozen objects, and the measures overlap
+FIRMNESS = 0.1  # strong regularisation: there are only about a hundred objects, and the measures overlap
+# A small object is hard to confirm and a large one easy to mistake for its like, so those cases weigh more.
+STRICT_HIT, LENIENT_MISS = 1.5, 2.0
+SHIFT = 0.35  # log odds, which puts the chosen balance of misses and false alarms at a confidence of 0.7
 
 
-def examples(searcher, query, question, fps, ignored):
-    """(name of the weights, whether it is the object, measures)."""
-    looker = Looker(searcher.pipeline.front_end, query)
-    for rank, ranked in enumerate(searcher.ranker.rank(query, Scope(), POOL)):
-        name = Path(ranked.clip.source).name
-        if name in ignored or name in question.unsure:
-            continue
-        candidate = Candidate(ranked, searcher.memory, searcher.pipeline.model, query, Scope())
-        spot, shown = candidate.spot, question.shown.get(name, [])
-        yield "UNCHECKED", bool(shown), [spot.score]
-        keyframe = searcher.memory.keyframes(ranked.clip.id)[spot.keyframe]
-        x, y, width, height = frame_box(spot.area, keyframe.size)
-        frame = round((keyframe.stamp - ranked.clip.origin) * fps / SECOND)
-        boxes = [one.box for one in shown if one.frame == frame]
-        on_it = any(0 <= x + width / 2 - left <= w and 0 <= y + height / 2 - top <= h for left, top, w, h in boxes)
-        if rank < LOOKED_AT and on_it == bool(shown):  # a wrong place in a right clip teaches nothing
-            glance = looker.examine(candidate.image(spot), spot.area, spot.score, studied=False)
-            yield "GLANCE", on_it, glance.measures
-            if glance.odds > WORTH_STUDY - 1:
-                yield (
-                    "STUDY",
-                    on_it,
-                    looker.examine(candidate.image(spot), glance.area, spot.score, studied=True).measures,
-                )
+def examples(rose, split, question):
+    """For each step, (whether it is the object, weight, measures) of the likeliest spots."""
+    query, searcher = describe(rose.pipeline, question.photo), rose._load()
+    verifier = rose.pipeline.front_end.verifier(query)
+    clips = (searcher.candidate(ranked, Scope()) for ranked in searcher.ranker.rank(query, Scope(), POOLS[0]))
+    clips = [one for one in clips if Path(one.clip.source).name not in question.unsure]
+    spots = sorted(((one, spot) for one in clips for spot in one.spots(verifier.detectors)), key=lambda x: -x[1].score)
+    found = {step: [] for step in STEPS}
+    for rank, (one, spot) in enumerate(spots[:SPOTS]):
+        looks = [verifier.begin(spot.area, spot.score, spot.contrast)]
+        while rank < LOOKED_AT and not looks[-1].final and looks[-1].odds > -6 - 99 * (len(looks) == 1):
+            looks.append(verifier.step(one.picture(spot.keyframe), looks[-1]))
+        shown = question.shown.get(Path(one.clip.source).name, [])
+        for step, look in zip(STEPS, looks, strict=False):
+            sighting = one.sighting(spot.keyframe, look.area, False, False)
+            match = {"box": sighting.box, "offset_s": (sighting.stamp - one.clip.origin) / SECOND}
+            right = is_located(match, shown, split.fps)
+            if right or split.strict or not shown:  # otherwise the labels do not say
+                found[step].append((right, look.measures))
+    return {step: weighted(rows, split.strict) for step, rows in found.items()}
+
+
+def weighted(rows, strict):
+    share = min(1, 3 / max(1, sum(right for right, _ in rows)))  # an object in many clips must not outvote the rest
+    hit, miss = (STRICT_HIT * share, 1) if strict else (share, LENIENT_MISS)
+    return [(right, hit if right else miss, measures) for right, measures in rows]
 
 
 def fit(by_query):
     fitted = {}
-    for name in "GLANCE", "STUDY", "UNCHECKED":
-        rows = []
-        for found in by_query:
-            own = [(right, measures) for kind, right, measures in found if kind == name]
-            share = min(
-                1, 3 / max(1, sum(right for right, _ in own))
-            )  # an object in many clips must not outvote the rest
-            rows += [(right, share if right else 1, measures) for right, measures in own]
-        right, weights, measures = map(np.array, zip(*rows, strict=True))
-        mean, spread = measures.mean(axis=0), measures.std(axis=0)
-        model = LogisticRegression(C=FIRMNESS).fit((measures - mean) / spread, right, weights)
-        slopes = model.coef_[0] / spread
-        fitted[name] = tuple(round(float(value), 2) for value in (*slopes, model.intercept_[0] - slopes @ mean))
+    for step in STEPS:
+        names = [name for name in getattr(calibration.SHIPPED, step) if name != "offset"]
+        right, weights, measures = zip(*(row for found in by_query for row in found[step]), strict=True)
+        values = np.array([[one[name] for name in names] for one in measures])
+        mean, spread = values.mean(axis=0), values.std(axis=0)
+        model = LogisticRegression(C=FIRMNESS).fit((values - mean) / spread, right, weights)
+        slopes = (model.coef_[0] / spread).round(2)
+        offset = round(float(model.intercept_[0] - slopes @ mean + SHIFT), 2)
+        fitted[step] = dict(zip(names, slopes.tolist(), strict=True)) | {"offset": offset}
     return fitted
 
 
 def rejudged(result, bar):
-    chances = [logit(match["confidence"]) if match["checked"] else -99 for match in result["matches"]]
-    seen = [odds.is_seen(chance, max(chances), bar) for chance in chances]
-    matches = [match | {"seen": own} for match, own in zip(result["matches"], seen, strict=True)]
-    return result | {"seen": any(seen), "matches": sorted(matches, key=lambda match: not match["seen"])}
+    matches = [match | {"seen": match["checked"] and match["confidence"] >= bar} for match in result["matches"]]
+    return result | {"seen": any(match["seen"] for match in matches), "matches": matches}
 
 
-def main(split_folder, memory, *ignored):
-    split, trials = load_split(split_folder), Trials(tempfile.gettempdir())
-    searcher = Searcher(Rose(memory).memory, trials.pipeline)
-    found = [list(examples(searcher, trials.query(one.photo), one, split.fps, ignored)) for one in split.questions]
-    for name, weights in fit(found).items():
-        print(name, "=", weights, flush=True)
+def main(*paths):
+    pairs = [(Rose(memory), load_split(split)) for split, memory in zip(paths[::2], paths[1::2], strict=True)]
+    cases = [(rose, split, question) for rose, split in pairs for question in split.questions]
+    found = [examples(*case) for case in cases]
+    for step, weights in fit(found).items():
+        print(f"{step}={weights},", flush=True)
 
-    folds, results = np.unique([question.object for question in split.questions], return_inverse=True)[1] % FOLDS, []
+    # Splits may share an object under two prefixes, which must then be in one fold.
+    folds = np.unique([question.object.split("-", 1)[-1] for *_, question in cases], return_inverse=True)[1] % FOLDS
+    results = {}
     for fold in range(FOLDS):
-        vars(odds).update(fit([one for one, own in zip(found, folds, strict=True) if own != fold]))
-        results += [trials.ask(searcher, one) for one, own in zip(split.questions, folds, strict=True) if own == fold]
-    report("objects left out of the fit", split, results)
-    for bar in 0.4, 0.5, 0.6, 0.7, 0.8, 0.9:
-        report(f"  at min_confidence {bar}", split, [rejudged(result, bar) for result in results])
+        others = [one for one, own in zip(found, folds, strict=True) if own != fold]
+        calibration.SHIPPED = replace(calibration.SHIPPED, **fit(others))
+        results |= {one.photo: ask(rose, one) for (rose, _, one), own in zip(cases, folds, strict=True) if own == fold}
+    for _, split in pairs:
+        own = [results[question.photo] for question in split.questions]
+        report(f"{split.folder.name}, objects left out of the fit", split, own)
+        for bar in 0.5, 0.6, 0.8, 0.9:
+            report(f"  at min_confidence {bar}", split, [rejudged(result, bar) for result in own])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import numpy as np
 
 from rose_ros.memory import rows
 from rose_ros.models.dictionary import Dictionary
-from rose_ros.recording.atom_map import atom_map_of
+from rose_ros.recording.atom_map import AtomMap
 from rose_ros.records import SECOND, Clip, Keyframe, Pose, Recording, Viewpoint
 
 CODES = ("codes", "fine_codes")  # the dictionary's arrays that have a row for each atom
@@ -21,25 +21,16 @@ CAMERAS = ("/front", "/left", "/right", "/back")
 FLOOR_M = 100  # the side of the square that the clips are spread over
 
 
-class Given(Dictionary):
-    """Only quantises. All real atoms pass through it together, so that their codes can be mixed byte by byte."""
-
-    def _choose(self, rows):
-        return rows
-
-
 class Maker:
     def __init__(self, seed_memory, rare):
         self.identity, self.made, self.random = seed_memory.identity, 0, np.random.default_rng(0)
         self.real = [seed_memory.load(clip_id) for clip_id in sorted(clip.id for clip in seed_memory.clips())]
         self.hidden = {int(n): real for real, n in enumerate(self.random.permutation(1_000)[: len(self.real)])}
-        marks = [atom_map_of(Dictionary(), recording.arrays) for recording in self.real]
+        marks = [AtomMap.of_clip(Dictionary(), recording.arrays) for recording in self.real]
         atoms = np.concatenate([mark.atoms for mark in marks])
-        self.pool = Given().learn(atoms)
+        self.pool = Dictionary.quantise(atoms)  # all together, so that their codes can be mixed byte by byte
         self.starts = np.cumsum([0, *(len(mark.atoms) for mark in marks)])
-        seen = np.concatenate(
-            [start + grid.ravel() for start, m in zip(self.starts, marks, strict=False) for grid in m.layouts]
-        )
+        seen = np.concatenate([start + mark.regions for start, mark in zip(self.starts, marks, strict=False)])
         seen = seen[np.sort(np.unique(seen, return_index=True)[1])]  # each atom once, in order of first appearance
         matches = [np.argsort(query.parts @ atoms.T)[:, -30:] for query in rare]
         self.usable = seen[~np.isin(seen, np.concatenate(matches))]

@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 import numpy as np
-from trials import Trials, read_video
+from trials import read_video, record
 
 from rose_ros import Rose
 from rose_ros.demo import footage
@@ -28,16 +28,15 @@ def main(walk, minutes=10):
     with_cup = footage.place(view, "cup", (340, 220, 96, 88))
     parked = (disturbed(view if n < count else with_cup, rng) for n in range(count + 3 * FPS))
     with tempfile.TemporaryDirectory() as folder:
-        trials = Trials(folder)
         films = {"empty": [], "moving": [("walk", frames)], "parked": [("parked", parked)]}
         sizes = {}
         for name, film in films.items():
-            with trials.record(name, film, FPS).memory as memory:
+            with record(Rose(f"{folder}/{name}"), film, FPS).memory as memory:
                 memory.tidy()
                 sizes[name] = memory.usage()[1]
         moving, still = (sizes["moving"] - sizes["empty"]) / len(frames), (sizes["parked"] - sizes["empty"]) / count
         print(f"moving {moving * FPS * 3.6e-3:.1f} MB an hour, parked {still * FPS * 3.6e-3:.2f}: {still / moving:.2%}")
-        best = Rose(trials.folder / "parked").search(footage.thing("cup")).matches[0]
+        best = Rose(f"{folder}/parked").search(footage.thing("cup")).matches[0]
         print(f"the cup, put down at {count / FPS:.0f} s: seen {best.seen} at {best.sighting.stamp / 1e9:.1f} s")
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from trials import clips_of, read_video
+from trials import read_video, shots_of
 
 from rose_ros import Rose
 from rose_ros.bench.split import load_split
@@ -25,10 +25,10 @@ def stream(rose, videos, fps):
     """(video's name, seconds into it, the keyframe at its time in the whole stream), its seconds, and CPU seconds."""
     keyframes, offset, began = [], 0, time.process_time()
     for video in videos:
-        frames = read_video(video)
-        for shots, _ in clips_of(frames, fps):
-            described = rose.pipeline.describe([replace(shot, stamp=offset + shot.stamp) for shot in shots])
-            keyframes += [(video.name, shot.stamp / SECOND, one) for shot, one in zip(shots, described, strict=True)]
+        frames, draft = read_video(video), rose.pipeline.begin()
+        for shot in shots_of(frames, fps):
+            (described,) = rose.pipeline.add([(draft, replace(shot, stamp=offset + shot.stamp))])
+            keyframes.append((video.name, shot.stamp / SECOND, described))
         offset += round(len(frames) / fps * SECOND)
     return keyframes, offset / SECOND, time.process_time() - began
 

@@ -9,6 +9,7 @@
     # memory: /data/rose
 
     clip_seconds: 30.0    # the longest clip
+    detail: 1.0           # zooming in on small objects; 0 is cheapest, 2 reaches further
     pictures: true        # false: no pixels reach the disk
     min_confidence: 0.7   # what counts as seen; higher gives fewer false alarms and more misses
 

@@ -1,18 +1,14 @@
-"""Scaling and cutting images, and the form in which pictures are stored."""
+"""Scaling and cutting images, and areas within them."""
 
-import io
 import math
+from collections.abc import Sequence
 from typing import Any, cast
 
 import cv2
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
 from rose_ros.records import Area, Box, Floats, Image
-
-PICTURE_BYTES = 7_900  # what a keyframe's picture aims at; a plain scene takes less
-QUALITIES = (5, 50)
 
 
 def resize(image: Image, width: int, height: int) -> Image:
@@ -43,14 +39,39 @@ def extent(mass: Floats, tail: float) -> Area:
     return left, top, right, bottom
 
 
-def frame_box(area: Area, size: tuple[int, int], margin: float = 1.0, aspect: float = math.inf) -> Box:
-    """`area` in an image of `size`, grown by `margin` and to at most `aspect` : 1, and kept within the image."""
+def frame_box(
+    area: Area, size: tuple[int, int], margin: float = 1.0, aspect: float = math.inf, least: float = 0
+) -> Box:
+    """`area` in an image of `size`: grown by `margin`, to at most `aspect` : 1 and to `least` px, within the image."""
     left, top, right, bottom = (edge * side for edge, side in zip(area, size * 2, strict=True))
     width, height = (right - left) * margin, (bottom - top) * margin
-    width, height = max(width, height / aspect), max(height, width / aspect)
+    width, height = max(width, height / aspect, least), max(height, width / aspect, least)
     x, y = max(0, int((left + right - width) / 2)), max(0, int((top + bottom - height) / 2))
     x_end, y_end = math.ceil((left + right + width) / 2), math.ceil((top + bottom + height) / 2)
     return x, y, max(1, min(size[0], x_end) - x), max(1, min(size[1], y_end) - y)
+
+
+def box_area(box: Box, size: tuple[int, int]) -> Area:
+    x, y, width, height = box
+    return x / size[0], y / size[1], (x + width) / size[0], (y + height) / size[1]
+
+
+def area_in(part: Area, outer: Area) -> Area:
+    """`part`, given as fractions of `outer`, as fractions of the image and within it."""
+    corner, size = np.array(outer[:2]), np.subtract(outer[2:], outer[:2])
+    left, top, right, bottom = (corner + np.reshape(part, (2, 2)) * size).clip(0, [[0.999], [1]]).ravel().tolist()
+    return left, top, right, bottom
+
+
+def overlap(one: Sequence[float], other: Sequence[float]) -> float:
+    """The size of what two areas share."""
+    width, height = (min(one[n + 2], other[n + 2]) - max(one[n], other[n]) for n in (0, 1))
+    return max(0, width) * max(0, height)
+
+
+def iou(one: Area, other: Area) -> float:
+    shared = overlap(one, other)
+    return shared and shared / (overlap(one, one) + overlap(other, other) - shared)
 
 
 def cut(image: NDArray[Any], box: Box) -> NDArray[Any]:
@@ -60,22 +81,6 @@ def cut(image: NDArray[Any], box: Box) -> NDArray[Any]:
 
 def size_of(image: NDArray[Any]) -> tuple[int, int]:
     return image.shape[1], image.shape[0]
-
-
-def pack(image: Image, quality: int | None = None) -> bytes:
-    """An AVIF file; without `quality`, of about PICTURE_BYTES."""
-    if quality is None:
-        # A JPEG takes a millisecond, and its size predicts the AVIF's within a tenth.
-        probe = len(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 20, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1])
-        quality = int(np.clip((math.log(PICTURE_BYTES) - 1.278 * math.log(probe) + 4.24) / 0.03325, *QUALITIES))
-    file = io.BytesIO()
-    PIL.Image.fromarray(image).save(file, "AVIF", quality=quality, speed=9, max_threads=1, advanced={"tune": "psnr"})
-    return file.getvalue()
-
-
-def unpack(picture: bytes) -> Image:
-    with PIL.Image.open(io.BytesIO(picture), formats=["AVIF"]) as file:
-        return np.asarray(file)
 
 
 def to_jpeg(image: Image) -> bytes:

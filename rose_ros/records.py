@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ Labels = NDArray[np.intp]
 Arrays = dict[str, NDArray[Any]]
 Box = tuple[int, int, int, int]  # x, y, width, height in pixels
 Area = tuple[float, float, float, float]  # left, top, right, bottom as fractions of an image
+Verdict = Literal["seen", "not_seen", "unknown"]
+WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,12 @@ class Settings:
 
     cameras: tuple[str, ...] = setting((), LIVE, "Image topics, raw or compressed.")
     clip_seconds: float = setting(30.0, RECORD, "The longest clip, in seconds.", span=(1.0, 300.0))
+    detail: float = setting(
+        1.0,
+        RECORD,
+        "CPU and bytes to spend on zooming in, to find small objects. 0: whole frames only.",
+        span=(0.0, 4.0),
+    )
     pictures: bool = setting(True, RECORD, "Keep a small picture of each keyframe. Off: no pixels reach the disk.")
     robot: str = setting("", RECORD, "This robot's name, kept with each clip. Empty: the host name.")
     map_frame: str = setting(

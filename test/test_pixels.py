@@ -4,17 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rose_ros import pixels
-from rose_ros.demo import footage
 
 EDGES = st.tuples(st.floats(0, 1), st.floats(0, 1)).map(sorted).filter(lambda edges: edges[0] < 1)
-
-
-@pytest.mark.parametrize("name", ["garage", "table", "portrait", "gravel", "launchpad"])
-def test_a_picture_keeps_its_colours_within_its_share_of_bytes(name):
-    frame = next(footage.pan(name, 2))
-    picture = pixels.pack(frame)
-    assert len(picture) < 1.3 * pixels.PICTURE_BYTES
-    assert np.abs(pixels.resize(pixels.unpack(picture), 32, 24) - pixels.resize(frame, 32, 24).astype(int)).mean() < 4
 
 
 @given(EDGES, EDGES, st.tuples(st.integers(1, 5000), st.integers(1, 5000)), st.floats(1, 2), st.floats(1, 4))

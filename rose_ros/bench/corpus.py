@@ -15,13 +15,15 @@ from safetensors.numpy import load_file, save
 
 from rose_ros.bench.split import MEAN, Split, score
 from rose_ros.errors import RoseError
-from rose_ros.features.protocol import FrontEnd, Query, Regions
+from rose_ros.features.protocol import Describer, Query, Regions
 from rose_ros.features.weights import digest
+from rose_ros.recording.keyframes import Shot
 from rose_ros.recording.replay import cut
-from rose_ros.records import Arrays, Floats, Image, Photo
+from rose_ros.records import Arrays, Clip, Floats, Image, Photo
 from rose_ros.search.views import load_views
 from rose_ros.settings import Settings
 from rose_ros.sources.footage import Remark, Source
+from rose_ros.sources.reading import read
 
 TIMED_KEYFRAMES = 16
 BYTES = "KB a clip"
@@ -90,20 +92,33 @@ def cost_row(method: str, split: Split, mean_ap: float, size: int, keyframe_cpu:
     }
 
 
+class _Previews:
+    def __init__(self) -> None:
+        self._images: list[Image] = []
+
+    def add(self, shot: Shot) -> None:
+        self._images.append(shot.preview)
+
+    def finish(self, clip: Clip) -> list[Image]:
+        return self._images
+
+
 def keyframes(video: Path, settings: Settings) -> Iterator[list[Image]]:
     """The keyframes of each of a video's clips, as `rose index` picks them."""
-    for step in cut(Source("video", video, (video,)), settings, ()):
-        if isinstance(step, tuple):
-            yield [shot.image for shot in step[1]]
+    source = Source("video", video, (video,))
+    for step in cut(source, read(source, settings), settings, _Previews):
+        if isinstance(step, list):
+            yield step
         elif isinstance(step, Remark) and step.lost:
             raise RoseError(f"{video}: {step.text}")
 
 
-def describe_split(bench: Bench, front_end: FrontEnd, label: str) -> Corpus:
+def describe_split(bench: Bench, front_end: Describer, label: str) -> Corpus:
     cached = partial(_cached, bench.folder / "cache", front_end.fingerprint + bench.edge_digest)
 
     def describe(image: Image) -> Arrays:
-        return vars(front_end.describe([image])[0])
+        (regions,) = front_end.describe([image])
+        return {"rows": regions.rows, "layout": regions.layout}
 
     def ask(photo: Photo) -> Arrays:
         return front_end.query([photo]).to_arrays()
@@ -120,7 +135,7 @@ def describe_split(bench: Bench, front_end: FrontEnd, label: str) -> Corpus:
         for images in keyframes(video, bench.settings):
             reading += time.process_time() - start
             files.append(video)
-            frames.append([Regions(**cached([image], partial(describe, image))) for image in images])
+            frames.append([_regions(cached([image], partial(describe, image))) for image in images])
             if len(timed) < TIMED_KEYFRAMES:
                 timed.append(images[len(images) // 2])
             start = time.process_time()
@@ -134,6 +149,10 @@ def describe_split(bench: Bench, front_end: FrontEnd, label: str) -> Corpus:
         describe(image)
     describing = (time.process_time() - start) / len(timed)
     return Corpus(bench.split, files, frames, queries, reading / sum(map(len, frames)) + describing)
+
+
+def _regions(arrays: Arrays) -> Regions:
+    return Regions(arrays["rows"], arrays["layout"])
 
 
 def _cached(folder: Path, method: str, inputs: Sequence[Image | None], compute: Callable[[], Arrays]) -> Arrays:

@@ -13,6 +13,7 @@ import numpy as np
 from rose_ros.api import Rose
 from rose_ros.bench.corpus import Bench, Corpus, Row, cost_row, describe_split
 from rose_ros.bench.split import MEAN, score
+from rose_ros.cli.answers import answer_json
 from rose_ros.errors import RoseError
 from rose_ros.features.dino.backbone import PATCH, Backbone, grid_for
 from rose_ros.features.paper.front_end import paint
@@ -95,11 +96,11 @@ def default(bench: Bench) -> list[Row]:
             seconds = time.process_time() - start
             if report.problems or not report.keyframes:
                 raise RoseError("; ".join(report.problems or report.notes))
-            results = []
-            for question in bench.each("default: queries", bench.split.questions):
-                matches = rose.search(question.photo, top_k=min(report.clips, MAX_TOP_K)).matches
-                results.append({"query": question.photo, "matches": [{"source": m.clip.source} for m in matches]})
+            top_k = min(report.clips, MAX_TOP_K)
+            results = [
+                answer_json(question.photo.name, rose.search(question.photo, top_k=top_k))
+                for question in bench.each("default: queries", bench.split.questions)
+            ]
         size = sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
-    return [
-        cost_row("default", bench.split, score(bench.split, results)[MEAN]["mAP"], size, seconds / report.keyframes)
-    ]
+    figures = score(bench.split, results)[MEAN]
+    return [cost_row("default", bench.split, figures["mAP"], size, seconds / report.keyframes) | figures]

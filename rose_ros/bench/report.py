@@ -58,7 +58,8 @@ def _side_by_side(rows: Sequence[Row]) -> list[Row]:
 
 
 def _markdown(rows: Sequence[Row]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    """The first row has every column."""
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *([_cell(row.get(head, "")) for head in rows[0]] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

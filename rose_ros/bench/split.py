@@ -10,7 +10,7 @@ from typing import Any
 
 from rose_ros.errors import RoseError
 
-FIGURES = ("mAP", "top1", "located", "yes", "false_yes")
+FIGURES = ("mAP", "top1", "located", "yes", "recall", "false_yes")
 MEAN = "mean"
 
 Result = Mapping[str, Any]  # one line of `rose search --json`
@@ -39,6 +39,7 @@ class Split:
     fps: float
     clips: list[Path]  # labelled or not
     questions: list[Question]
+    strict: bool = False  # a match is right only if its box is on the object
 
 
 def load_split(folder: str | Path) -> Split:
@@ -48,7 +49,7 @@ def load_split(folder: str | Path) -> Split:
     try:
         truth = json.loads(path.read_bytes())
         questions = [_question(folder, entry, truth["clips"]) for entry in truth["queries"]]
-        split = Split(folder, float(truth["fps"]), clips, questions)
+        split = Split(folder, float(truth["fps"]), clips, questions, truth.get("strict", False))
     except OSError as error:
         raise RoseError(f"cannot read {path}: {error.strerror}") from None
     except KeyError as error:
@@ -60,6 +61,8 @@ def load_split(folder: str | Path) -> Split:
     for file in [*(folder / "clips" / name for name in truth["clips"]), *(question.photo for question in questions)]:
         if file not in present:
             raise RoseError(f"{path} lists {file}, which is not a file directly in clips/ or queries/")
+    if not isinstance(split.strict, bool):
+        raise RoseError(f"{path} has strict {split.strict!r}; it must be true or false")
     if not split.fps > 0:
         raise RoseError(f"{path} has fps {split.fps:g}; it must be above 0")
     if any(question.track == MEAN for question in questions):
@@ -89,7 +92,7 @@ def score(split: Split, results: Iterable[Result]) -> dict[str, dict[str, float]
     for question in split.questions:
         if question.photo.name not in by_photo:
             raise RoseError(f"there is no result for {question.photo.name}")
-        cases[question.track].append(judge(question, by_photo[question.photo.name], split.fps))
+        cases[question.track].append(judge(question, by_photo[question.photo.name], split.fps, split.strict))
     tracks = {
         track: {name: fmean([case[name] for case in judged if name in case] or [0]) for name in FIGURES}
         for track, judged in cases.items()
@@ -97,29 +100,33 @@ def score(split: Split, results: Iterable[Result]) -> dict[str, dict[str, float]
     return {**tracks, MEAN: {name: fmean(track[name] for track in tracks.values()) for name in FIGURES}}
 
 
-def judge(question: Question, result: Result, fps: float) -> dict[str, float]:
+def judge(question: Question, result: Result, fps: float, strict: bool = False) -> dict[str, float]:
     """Those of FIGURES that apply to one answer."""
-    named = [(Path(match["source"]).name, match) for match in result["matches"]]
-    named = [(clip, match) for clip, match in named if clip not in question.unsure]
-    claimed = {clip for clip, match in named if match.get("seen")}
+    best: dict[str, Result] = {}  # a file cut into several clips takes its best rank
+    claimed = set()
+    for match in result["matches"]:
+        if (clip := Path(match["source"]).name) not in question.unsure:
+            best.setdefault(clip, match)
+            claimed |= {clip} if match.get("seen") else set()
     if not question.shown:
-        return {"false_yes": bool(claimed or result.get("seen"))}
+        return {"false_yes": bool(claimed or (result.get("seen") and not strict))}
 
-    ranking = list(dict.fromkeys(clip for clip, _ in named))  # a file cut into several clips takes its best rank
-    right = bool(ranking) and ranking[0] in question.shown
-    hits = [rank for rank, clip in enumerate(ranking, 1) if clip in question.shown]
+    located = {
+        clip for clip in question.shown.keys() & best.keys() if is_located(best[clip], question.shown[clip], fps)
+    }
+    right, first = located if strict else set(question.shown), next(iter(best), None)
+    hits = [rank for rank, clip in enumerate(best, 1) if clip in right]
     figures = {
         "mAP": sum(count / rank for count, rank in enumerate(hits, 1)) / len(question.shown),
-        "top1": right,
-        "yes": right and ranking[0] in claimed and bool(result.get("seen")),
-        "false_yes": not claimed <= set(question.shown),
+        "top1": first in right,
+        "yes": first in right & claimed and bool(result.get("seen")),
+        "recall": len(right & claimed) / len(question.shown),
+        "false_yes": bool(claimed - right),
     }
-    if right:
-        figures["located"] = _is_located(named[0][1], question.shown[ranking[0]], fps)
-    return figures
+    return figures | ({"located": first in located} if first in question.shown else {})
 
 
-def _is_located(match: Result, appearances: Sequence[Appearance], fps: float) -> bool:
+def is_located(match: Result, appearances: Sequence[Appearance], fps: float) -> bool:
     if match.get("box") is None or match.get("offset_s") is None:
         return False
     x, y, width, height = match["box"]

@@ -1,18 +1,31 @@
-"""What a front end does: frames to region features, photos to a query."""
+"""What a front end does: frames to region features, photos to a query, and a query to its verifier."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from rose_ros.records import Arrays, Floats, Image, Labels, Photo
+import numpy as np
+
+from rose_ros.pictures import Picture
+from rose_ros.pixels import resize_mask, size_of
+from rose_ros.records import WHOLE, Area, Arrays, Floats, Image, Labels, Photo
+
+WINDOW_CELLS = 8  # across the grid of a zoomed window
 
 
 @dataclass(frozen=True)
 class Regions:
-    """The features of one frame."""
+    """The features of one window: a whole frame, or a zoomed part of it."""
 
     rows: Floats  # (n, d), unit length
-    layout: Labels  # (h, w): a grid over the frame, with the row that describes each cell
+    layout: Labels  # (h, w): a grid over the window, with the row that describes each cell
+    area: Area = WHOLE
+
+    def means(self, values: Floats) -> Floats:
+        """A map of any size over the window -> (n,) its mean within each region."""
+        cells, count = self.layout.ravel(), len(self.rows)
+        sums = np.bincount(cells, resize_mask(values, *size_of(self.layout)).ravel(), count)
+        return np.asarray(sums / np.bincount(cells, minlength=count).clip(1), np.float32)
 
 
 @dataclass(frozen=True)
@@ -21,22 +34,60 @@ class Query:
 
     parts: Floats  # (p, d), unit length
     weights: Floats  # (p,), summing to 1
-    detail: Arrays = field(default_factory=dict)  # what the second look needs; empty where there is none
+    templates: Arrays = field(default_factory=dict)  # for the front end's own verifier, under names that it gives
 
     def to_arrays(self) -> Arrays:
-        return {"parts": self.parts, "weights": self.weights, **self.detail}
+        return {"parts": self.parts, "weights": self.weights, **self.templates}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Query":
-        detail = dict(arrays)
-        return cls(detail.pop("parts"), detail.pop("weights"), detail)
+        templates = dict(arrays)
+        return cls(templates.pop("parts"), templates.pop("weights"), templates)
 
 
-class FrontEnd(Protocol):
+@dataclass(frozen=True)
+class Look:
+    """What is known of one spot so far. Each step of a verifier gives the next."""
+
+    area: Area
+    odds: float  # log odds that it shows the object
+    promising: bool  # another step could confirm it
+    steps: int = 0
+    final: bool = False  # it has had every step, and only then can it confirm the object
+    measures: dict[str, float] = field(default_factory=dict)  # what `odds` was made from
+
+
+class Verifier(Protocol):
+    """Looks for one object. What it says of a spot depends on no other clip."""
+
+    spent: int  # patches that it has sent through the network
+    detectors: Query  # what spots are scored with
+
+    def begin(self, area: Area, score: float, contrast: float) -> Look:
+        """From the atoms alone: a spot's score, and by how much that exceeds the usual in its keyframe."""
+
+    def step(self, picture: Picture, look: Look) -> Look: ...
+
+
+class Describer(Protocol):
+    """Enough to rank clips."""
+
     @property
     def fingerprint(self) -> str:
         """Names the weights and the preprocessing, but not the runtime or its precision."""
 
-    def describe(self, images: Sequence[Image]) -> list[Regions]: ...
+    def describe(self, images: Sequence[Image]) -> list[Regions]:
+        """Whole frames, of at most 255 rows each."""
 
     def query(self, views: Sequence[Photo]) -> Query: ...
+
+
+class FrontEnd(Describer, Protocol):
+    def objectness(self, whole: Regions) -> Floats:
+        """(n,): the chance that each region is a small object. All zero for features that do not zoom."""
+
+    def zoom(self, image: Image, areas: Sequence[Area]) -> list[Regions]:
+        """Windows of one frame, in the same space as whole frames."""
+
+    def verifier(self, query: Query) -> Verifier | None:
+        """None for features that can only rank."""

@@ -10,7 +10,7 @@ from rose_ros.models.omp import omp_errors
 from rose_ros.records import Arrays, Floats
 from rose_ros.vectors import kmeans, unit
 
-BLOCK = 1_900  # rows that are learnt together, about 15 s; time and memory then grow linearly with a clip's length
+BLOCK = 1_900  # rows that are learnt together; time and memory then grow linearly with a clip's length
 NEIGHBOURS = 6
 FINE_SHARE = 0.1  # of the dimensions: those with the widest range get four bits
 
@@ -50,7 +50,10 @@ class Dictionary:
 
     def learn(self, rows: Floats) -> Arrays:
         blocks = np.array_split(rows, -(-len(rows) // BLOCK))
-        atoms = np.concatenate([self._choose(block) for block in blocks])
+        return self.quantise(np.concatenate([self.choose(block) for block in blocks]))
+
+    @staticmethod
+    def quantise(atoms: Floats) -> Arrays:
         centre, spread = atoms.mean(axis=0), atoms.std(axis=0)
         low, high = atoms.min(axis=0), atoms.max(axis=0)
         # By range, not variance: a rare colour is one large value among zeros, which two bits would flatten.
@@ -64,7 +67,8 @@ class Dictionary:
             "scales": np.array([centre, spread], np.float16),
         }
 
-    def _choose(self, rows: Floats) -> Floats:
+    def choose(self, rows: Floats) -> Floats:
+        """One block of rows -> its atoms."""
         likeness = rows @ rows.T
         # A row with few neighbours was in view only briefly, and this is its one chance of an atom. The floor keeps
         # what was in view all along from losing its own.

@@ -1,47 +1,72 @@
-"""Where a clip's atoms were seen: for each keyframe, a grid that names the nearest atom in every cell."""
+"""Where a clip's atoms were seen: for each window of each keyframe, a grid of the nearest atom in each cell."""
 
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rose_ros.features.protocol import Regions
-from rose_ros.models.dictionary import BLOCK, Dictionary
+from rose_ros.models.dictionary import Dictionary
 from rose_ros.models.protocol import ClipModel
-from rose_ros.records import Arrays, Floats, Labels
+from rose_ros.records import WHOLE, Area, Arrays, Floats, Labels
+
+STEPS = 65_535  # across a frame, for the edges of a stored window
 
 
 @dataclass(frozen=True)
 class AtomMap:
+    """The first windows are the keyframes' whole frames, in order. The zoomed ones follow."""
+
     atoms: Floats  # (k, d)
-    layouts: list[Labels]  # (h, w) for each keyframe
+    keyframes: Labels  # (w,): the keyframe of each window
+    areas: Floats  # (w, 4)
+    grids: Labels  # (w, 3): each window's regions, rows and columns
+    cells: NDArray[np.uint8]  # window after window: the region in each cell
+    regions: Labels  # window after window: each region's nearest atom
+
+    @classmethod
+    def of_keyframe(cls, windows: Sequence[Regions]) -> "AtomMap":
+        """One that is not stored yet, with its regions for atoms."""
+        rows = np.concatenate([window.rows for window in windows])
+        return cls._read(rows, pack([(0, window) for window in windows], np.arange(len(rows))))
+
+    @classmethod
+    def of_clip(cls, model: ClipModel, arrays: Arrays) -> "AtomMap":
+        atoms = model.atoms(arrays)
+        return cls._read(Dictionary().atoms(arrays) if atoms is None else atoms, arrays)
+
+    @classmethod
+    def _read(cls, atoms: Floats, arrays: Arrays) -> "AtomMap":
+        grids, zoomed = arrays["grids"].astype(np.intp), arrays.get("zoomed", np.zeros((0, 5), np.uint16))
+        count = len(grids) - len(zoomed)
+        areas = np.vstack([np.tile(WHOLE, (count, 1)), zoomed[:, 1:] / STEPS]).astype(np.float32)
+        cells = np.frombuffer(zlib.decompress(arrays["cells"].tobytes()), np.uint8)
+        return cls(atoms, np.r_[np.arange(count), zoomed[:, 0]], areas, grids, cells, arrays["regions"].astype(np.intp))
+
+    def layout(self, window: int) -> Labels:
+        """(rows, columns): the atom in each cell."""
+        before, (_, rows, columns) = self.grids[:window], self.grids[window]
+        first = before[:, 1] @ before[:, 2]
+        return self.regions[before[:, 0].sum() :][self.cells[first : first + rows * columns]].reshape(rows, columns)
+
+    def area(self, window: int) -> Area:
+        left, top, right, bottom = self.areas[window].tolist()
+        return left, top, right, bottom
+
+    def most(self, values: Floats) -> Floats:
+        """(k, p) for each atom -> (w, p): the most within each window."""
+        return np.maximum.reduceat(values[self.regions], self.grids[:, 0].cumsum() - self.grids[:, 0])
 
 
-def place_atoms(model: ClipModel, arrays: Arrays, frames: Sequence[Regions]) -> Arrays:
-    """What to store beside a clip's model. A model without atoms gets the default dictionary's, to point with."""
-    rows = np.concatenate([frame.rows for frame in frames])
-    extra: Arrays = {}
-    if (atoms := model.atoms(arrays)) is None:
-        extra = Dictionary().learn(rows)
-        atoms = Dictionary().atoms(extra)
-    nearest = np.concatenate([(rows[n : n + BLOCK] @ atoms.T).argmax(axis=1) for n in range(0, len(rows), BLOCK)])
-    counts = [len(frame.rows) for frame in frames]
-    cells = np.concatenate([frame.layout.ravel() for frame in frames]).astype(np.uint8)
-    return extra | {
-        "grids": np.array(
-            [(count, *frame.layout.shape) for count, frame in zip(counts, frames, strict=True)], np.uint8
-        ),
+def pack(windows: Sequence[tuple[int, Regions]], nearest: Labels) -> Arrays:
+    """Each window with its keyframe, whole frames first, and the atom of each of their rows -> what is stored."""
+    cells = np.concatenate([window.layout.ravel() for _, window in windows]).astype(np.uint8)
+    zoomed = [(n, *np.rint(np.multiply(window.area, STEPS))) for n, window in windows if window.area != WHOLE]
+    return {
+        "grids": np.array([(len(window.rows), *window.layout.shape) for _, window in windows], np.uint8),
+        "zoomed": np.array(zoomed, np.uint16).reshape(-1, 5),
         "cells": np.frombuffer(zlib.compress(cells.tobytes()), np.uint8),
-        "regions": nearest.astype(np.min_scalar_type(len(atoms))),
+        "regions": nearest.astype(np.min_scalar_type(nearest.max())),
     }
-
-
-def atom_map_of(model: ClipModel, arrays: Arrays) -> AtomMap:
-    cells, regions = np.frombuffer(zlib.decompress(arrays["cells"].tobytes()), np.uint8), arrays["regions"]
-    layouts = []
-    for count, height, width in arrays["grids"].tolist():
-        layouts.append(regions[cells[: height * width]].reshape(height, width).astype(np.intp))
-        cells, regions = cells[height * width :], regions[count:]
-    atoms = model.atoms(arrays)
-    return AtomMap(Dictionary().atoms(arrays) if atoms is None else atoms, layouts)

@@ -9,7 +9,7 @@ import numpy as np
 from rose_ros.pixels import scale_down
 from rose_ros.records import SECOND, Floats, Frame, Image, Viewpoint
 
-KEYFRAME_SIDE = 640  # px, the long side
+PREVIEW_SIDE, SOURCE_SIDE = 640, 3_840  # px, the long side; zooming has no use for more than the second
 WINDOW = int(1.02 * SECOND)  # a changing view gives a keyframe at least this often; 2 % is for jitter
 REST = int(0.45 * SECOND)  # nothing is decoded for this long after a keyframe, or after a look that saw no change
 STEP = int(0.09 * SECOND)  # between looks while choosing the sharpest frame
@@ -26,7 +26,8 @@ class Shot:
     """A keyframe of the open clip, which began at `start`."""
 
     stamp: int
-    image: Image  # at most KEYFRAME_SIDE
+    image: Image  # the source's pixels
+    preview: Image  # the same, scaled down to PREVIEW_SIDE
     size: tuple[int, int]  # width and height in the source
     locate: Callable[[], Viewpoint]
     start: int
@@ -99,8 +100,8 @@ class Cutter:
 
     def _look(self, frame: Frame) -> None:
         stamp, source = frame.stamp, frame.decode()
-        image, size = scale_down(source, KEYFRAME_SIDE), (source.shape[1], source.shape[0])
-        thumbnail = cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
+        preview, size = scale_down(source, PREVIEW_SIDE), (source.shape[1], source.shape[0])
+        thumbnail = cv2.resize(preview, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
         if np.ptp(thumbnail.reshape(-1, 3).T.copy(), axis=1).max() < NOISE:  # lens cap, lights off
             if stamp - self._lit > WINDOW:
                 self._end()
@@ -118,9 +119,8 @@ class Cutter:
             self._start = max(self._covered, stamp - min(WINDOW, self._length // 2)) if self._key else stamp
         # Later frames are favoured, as they make for fewer keyframes; a much sharper one still wins.
         age = min(stamp - self._key.shot.stamp, WINDOW) / WINDOW if self._key else 1.0
-        candidate = _Candidate(
-            Shot(stamp, image, size, frame.locate, self._start), thumbnail, _sharpness(image) * age**2
-        )
+        shot = Shot(stamp, scale_down(source, SOURCE_SIDE), preview, size, frame.locate, self._start)
+        candidate = _Candidate(shot, thumbnail, _sharpness(preview) * age**2)
         if self._best is None:
             self._due = max(stamp + SETTLE, self._key.shot.stamp + WINDOW if self._key else stamp)
         if self._best is None or candidate.merit > self._best.merit:

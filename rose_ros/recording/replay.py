@@ -1,8 +1,11 @@
 """One source's clips, cut and learnt as the recorder would. Nothing here touches a memory."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Generic, Protocol, TypeVar
 
 from rose_ros.errors import RoseError
 from rose_ros.memory.scope import text
@@ -10,11 +13,13 @@ from rose_ros.recording.keyframes import Cut, Cutter, Event, Shot
 from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import SECOND, Clip, Frame, Recording
 from rose_ros.settings import Settings
-from rose_ros.sources.footage import Remark, Source
+from rose_ros.sources.footage import Remark, Source, Taken
 from rose_ros.sources.reading import read
 
 MAX_STAMP = 2**32 * SECOND  # the most that a ROS header holds
-BATCH = 8  # keyframes in one call of the network
+MAX_WAITING = 256_000_000  # bytes of one camera's keyframes: 30 s of 1080p
+
+Result = TypeVar("Result", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -29,36 +34,59 @@ class Advance:
 Step = Recording | Clip | Remark | Advance
 
 
+class Sink(Protocol[Result]):
+    """Takes one clip's keyframes."""
+
+    def add(self, shot: Shot) -> None: ...
+
+    def finish(self, clip: Clip) -> Result: ...
+
+
+class Learner:
+    """Keyframes wait for their clip's ID as long as there is room, so that a `known` clip never reaches the network."""
+
+    def __init__(self, pipeline: Pipeline, known: Callable[[str], bool]) -> None:
+        self._pipeline, self._known = pipeline, known
+        self._draft = pipeline.begin()
+        self._waiting: deque[Shot] = deque()
+
+    def add(self, shot: Shot) -> None:
+        self._waiting.append(shot)
+        self._describe(leaving=MAX_WAITING)
+
+    def finish(self, clip: Clip) -> Recording | Clip:
+        if self._known(clip.id):
+            return clip
+        self._describe(leaving=0)
+        self._pipeline.study(self._draft, clip.held_until)
+        return self._draft.builder.build(clip)
+
+    def _describe(self, leaving: int) -> None:
+        while sum(shot.image.nbytes for shot in self._waiting) > leaving:
+            self._pipeline.add([(self._draft, self._waiting.popleft())])
+
+
 def learn(
     source: Source, pipeline: Pipeline, settings: Settings, topics: Sequence[str], known: Callable[[str], bool]
 ) -> Iterator[Step]:
-    """One source's clips. Those that are `known` never reach the network."""
-    for step in cut(source, settings, topics):
-        if not isinstance(step, tuple):
-            yield step
-        elif known(step[0].id):
-            yield step[0]
-        else:
-            clip, shots = step
-            batches = (pipeline.describe(shots[at : at + BATCH]) for at in range(0, len(shots), BATCH))
-            yield pipeline.learn(clip, [described for batch in batches for described in batch])
+    return cut(source, read(source, settings, topics), settings, partial(Learner, pipeline, known))
 
 
 def cut(
-    source: Source, settings: Settings, topics: Sequence[str]
-) -> Iterator[tuple[Clip, list[Shot]] | Remark | Advance]:
-    """One source's clips with their keyframes, before any network."""
-    cameras: dict[str, _Camera] = {}
+    source: Source, items: Iterable[Taken | Remark], settings: Settings, sink: Callable[[], Sink[Result]]
+) -> Iterator[Result | Remark | Advance]:
+    """What a new `sink` makes of each clip in a source's frames."""
+    cameras: dict[str, _Camera[Result]] = {}
     name = text(str(source.path))
     origin, frames, told = None, 0, 0.0
-    for item in read(source, settings, topics):
+    for item in items:
         if isinstance(item, Remark):
             yield item
             continue
         origin = item.frame.stamp if origin is None else origin
         if item.camera not in cameras:
             blank = Clip("", name, 0, 0, 0, item.camera, settings.robot, origin)
-            cameras[item.camera] = _Camera(blank, settings.clip_seconds)
+            cameras[item.camera] = _Camera(blank, settings.clip_seconds, sink)
         yield from cameras[item.camera].push(item.frame)
         frames += 1
         if item.done >= told + 0.02:
@@ -75,17 +103,18 @@ def cut(
     yield Advance(frames, 1 - told)
 
 
-class _Camera:
+class _Camera(Generic[Result]):
     """Gathers one camera's events into whole clips. A clip waits for the next one, as it may yet be held."""
 
-    def __init__(self, blank: Clip, clip_seconds: float) -> None:
+    def __init__(self, blank: Clip, clip_seconds: float, sink: Callable[[], Sink[Result]]) -> None:
         self._cutter = Cutter(clip_seconds)
         self._clip = blank
-        self._shots: list[Shot] = []
+        self._new_sink, self._sink = sink, sink()
+        self._previews: list[tuple[int, bytes]] = []  # each keyframe's stamp and pixels, for the ID
         self._closed = False
         self.clips, self.errors, self.error = 0, 0, ""
 
-    def push(self, frame: Frame) -> Iterator[tuple[Clip, list[Shot]]]:
+    def push(self, frame: Frame) -> Iterator[Result]:
         try:
             if abs(frame.stamp) > MAX_STAMP:
                 raise RoseError(f"the stamp {frame.stamp / SECOND:g} s is not a time")
@@ -95,28 +124,29 @@ class _Camera:
         else:
             yield from self._gather(events)
 
-    def finish(self) -> Iterator[tuple[Clip, list[Shot]]]:
+    def finish(self) -> Iterator[Result]:
         yield from self._gather(self._cutter.flush())
         if self._closed:
             yield self._release()
 
-    def _gather(self, events: Iterable[Event]) -> Iterator[tuple[Clip, list[Shot]]]:
+    def _gather(self, events: Iterable[Event]) -> Iterator[Result]:
         for event in events:
             if isinstance(event, Shot):
                 if self._closed:
                     yield self._release()
-                self._shots.append(event)
+                self._clip = replace(self._clip, start=event.start)
+                self._previews.append((event.stamp, event.preview.tobytes()))
+                self._sink.add(event)
             elif isinstance(event, Cut):
-                self._clip = replace(self._clip, start=self._shots[0].start, end=event.end, held_until=event.end)
-                self._closed = True
+                self._clip, self._closed = replace(self._clip, end=event.end, held_until=event.end), True
             else:
                 self._clip = replace(self._clip, held_until=max(event.until, self._clip.held_until))
 
-    def _release(self) -> tuple[Clip, list[Shot]]:
+    def _release(self) -> Result:
         """The ID comes from the content alone, so a repeated, renamed or resumed file gives the same one."""
-        clip, shots = self._clip, self._shots
-        digest = hashlib.sha256(f"{clip.camera} {clip.start} {clip.end} {[s.stamp for s in shots]}".encode())
-        for shot in shots:
-            digest.update(shot.image.tobytes())
-        self._shots, self._closed, self.clips = [], False, self.clips + 1
-        return replace(clip, id=digest.hexdigest()[:16]), shots
+        clip, previews, sink = self._clip, self._previews, self._sink
+        digest = hashlib.sha256(f"{clip.camera} {clip.start} {clip.end} {[stamp for stamp, _ in previews]}".encode())
+        for _, pixels in previews:
+            digest.update(pixels)
+        self._previews, self._sink, self._closed, self.clips = [], self._new_sink(), False, self.clips + 1
+        return sink.finish(replace(clip, id=digest.hexdigest()[:16]))

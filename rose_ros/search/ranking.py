@@ -16,7 +16,7 @@ from rose_ros.index.shortlist import TAIL, Shortlist
 from rose_ros.memory import Memory
 from rose_ros.memory.index_files import MIN_CLIPS
 from rose_ros.models.protocol import ClipModel
-from rose_ros.records import Arrays, Clip, Floats, Scope
+from rose_ros.records import Clip, Floats, Scope
 
 BATCH = 4  # clips at a time: more would fall out of the cache
 SURE = 10  # the shortlist is followed until this many best clips are settled,
@@ -28,7 +28,7 @@ MOST_NEWEST = 600  # clips that `newest` tries beyond those
 @dataclass(frozen=True)
 class Ranked:
     clip: Clip
-    arrays: Arrays
+    number: int
     error: float
 
 
@@ -113,8 +113,8 @@ class Ranker:
             place_of = {int(numbers[place]): int(place) for place in places[start : start + BATCH]}
             if stored := self._memory.arrays(list(place_of)):
                 errors = self._model.errors([arrays for _, arrays in stored.values()], query.parts) @ query.weights
-                for (number, (clip, arrays)), error in zip(stored.items(), errors.tolist(), strict=True):
-                    yield place_of[number], Ranked(clip, arrays, error)
+                for (number, (clip, _)), error in zip(stored.items(), errors.tolist(), strict=True):
+                    yield place_of[number], Ranked(clip, number, error)
 
 
 def _error_bound(misses: list[float]) -> float:

@@ -1,21 +1,25 @@
 """Watching live keyframes for taught objects: a keyframe's own features nominate, the second look confirms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from rose_ros.features.dino import calibration as odds
-from rose_ros.features.dino.verifier import Looker
-from rose_ros.features.protocol import Query
+from rose_ros import pictures
+from rose_ros.features.protocol import Query, Verifier
 from rose_ros.memory import Memory
+from rose_ros.pictures import Picture
 from rose_ros.recording.atom_map import AtomMap
 from rose_ros.recording.pipeline import Described, Pipeline
 from rose_ros.records import SECOND, Arrays, Sighting
 from rose_ros.search.candidate import sighting_at
-from rose_ros.search.spots import Spot, SpotFinder
+from rose_ros.search.spots import SpotFinder
+from rose_ros.search.verifying import Lead, Verification
 
-NOMINATE = 0.66  # the least score of a spot that is looked at
 # Looks are paid from a token bucket of patches, so that a shelf of look-alikes cannot take the recorder's time.
-REFILL, CAPACITY = 80, 1_500  # earned with each keyframe, and the most that can be put by
-STILL_THERE = 0.06  # during an encounter, a spot this close to the confirmed one's score needs no look
+REFILL, CAPACITY = 200, 3_000  # earned with each keyframe, and the most that can be put by
+SPOTS = 2  # of each object in a keyframe
+# As the bucket empties only the likeliest spots are looked at, which keeps some for the object itself.
+LEAST_ODDS = -2.0, -5.0  # log odds from the atoms, with the bucket empty and full
+STILL_THERE = 0.88  # during an encounter, a spot with this share of the confirmed one's score needs no look
 GONE = 5 * SECOND  # an encounter ends this long after the first keyframe without the object
 
 
@@ -33,48 +37,70 @@ class _Encounter:
     missed_since: int | None = None
 
 
+class _Live:
+    """A keyframe with its pixels as they are stored, or would be, since those are what the verdict is fitted to."""
+
+    def __init__(self, described: Described) -> None:
+        self._described = described
+        self.leads: list[Lead] = []
+
+    @cached_property
+    def _picture(self) -> Picture:
+        return Picture(self._described.keyframe.picture or pictures.pack(self._described.image, self._described.zoomed))
+
+    def picture(self, keyframe: int) -> Picture:
+        return self._picture
+
+
 class Watcher:
     def __init__(self, memory: Memory, pipeline: Pipeline, min_confidence: float) -> None:
         self._memory, self._front_end, self._min_confidence = memory, pipeline.front_end, min_confidence
         self._watched: dict[str, Arrays] = {}
-        self._targets: dict[str, tuple[Query, Looker]] = {}
+        self._verifiers: dict[str, Verifier] = {}
         self._encounters: dict[tuple[str, str], _Encounter] = {}  # by name and camera
-        self._credit = CAPACITY
+        self._balance = CAPACITY
 
     def check(self, camera: str, described: Described) -> list[Alert]:
         """The watched objects that come into view with this keyframe."""
         self._follow_memory()
-        self._credit = min(CAPACITY, self._credit + REFILL)
-        keyframe, image = described.keyframe, described.image
-        marks = AtomMap(described.regions.rows, [described.regions.layout])
-        spots = {name: SpotFinder(marks, query).within(0) for name, (query, _) in self._targets.items()}
+        if not self._verifiers:
+            return []
+        self._balance = min(CAPACITY, self._balance + REFILL)
+        keyframe, live, atom_map = described.keyframe, _Live(described), AtomMap.of_keyframe(described.windows)
+        found = []
+        for name, verifier in self._verifiers.items():
+            verification, live.leads = Verification(verifier, self._min_confidence), []
+            leads = verification.add(live, SpotFinder(atom_map, verifier.detectors).best([0])[:SPOTS])
+            if not self._goes_on((name, camera), leads[0].spot.score, keyframe.stamp):
+                found.append((name, verification, leads))
         alerts = []
-        for name, spot in sorted(spots.items(), key=lambda item: -item[1].score):
-            if self._goes_on((name, camera), spot, keyframe.stamp):
-                continue
-            # As the bucket empties only the likeliest spots are looked at, which keeps some for the object itself.
-            if image is None or self._credit <= 0 or spot.score < NOMINATE + 0.1 * (1 - self._credit / CAPACITY):
-                continue
-            looker = self._targets[name][1]
-            looker.spent = 0
-            look = looker.look(image, spot)
-            self._credit -= looker.spent
-            if (confidence := odds.confidence(look.odds)) >= self._min_confidence:
+        for name, verification, live.leads in sorted(found, key=lambda one: -one[2][0].look.odds):
+            self._look(verification, live.leads)
+            if (judgement := verification.judge(live.leads)).seen:
+                best = max(live.leads, key=lambda lead: (lead.look.final, lead.look.odds))
                 if (name, camera) not in self._encounters:
-                    alerts.append(
-                        Alert(name, camera, confidence, sighting_at(keyframe, keyframe.stamp, look.area, image))
-                    )
-                self._encounters[name, camera] = _Encounter(spot.score)
+                    sighting = sighting_at(keyframe, keyframe.stamp, best.look.area, live.picture(0), sharp=True)
+                    alerts.append(Alert(name, camera, judgement.confidence, sighting))
+                self._encounters[name, camera] = _Encounter(best.spot.score)
         return alerts
 
-    def _goes_on(self, key: tuple[str, str], spot: Spot, stamp: int) -> bool:
+    def _look(self, verification: Verification, leads: list[Lead]) -> None:
+        verifier, least = (
+            verification.verifier,
+            LEAST_ODDS[0] + (LEAST_ODDS[1] - LEAST_ODDS[0]) * self._balance / CAPACITY,
+        )
+        verifier.spent = 0
+        verification.follow([lead for lead in leads if lead.look.odds >= least], self._balance)
+        self._balance -= verifier.spent
+
+    def _goes_on(self, key: tuple[str, str], score: float, stamp: int) -> bool:
         """Whether an encounter plainly goes on. Ends one whose object has been away for long enough."""
         if (encounter := self._encounters.get(key)) is None:
             return False
         if encounter.missed_since is not None and abs(stamp - encounter.missed_since) >= GONE:
             del self._encounters[key]
             return False
-        if spot.score >= encounter.score - STILL_THERE:
+        if score >= STILL_THERE * encounter.score:
             encounter.missed_since = None
             return True
         if encounter.missed_since is None:
@@ -84,10 +110,6 @@ class Watcher:
     def _follow_memory(self) -> None:
         if (watched := self._memory.objects.watched()) is not self._watched:
             self._watched = watched
-            queries = {name: Query.from_arrays(arrays) for name, arrays in watched.items()}
-            self._targets = {
-                name: (query, looker)
-                for name, query in queries.items()
-                if (looker := Looker.of(self._front_end, query))
-            }
+            verifiers = {name: self._front_end.verifier(Query.from_arrays(arrays)) for name, arrays in watched.items()}
+            self._verifiers = {name: verifier for name, verifier in verifiers.items() if verifier}
             self._encounters = {key: one for key, one in self._encounters.items() if key[0] in watched}

@@ -58,7 +58,8 @@ def test_every_section_finds_the_cup_and_is_kept_only_for_the_same_split(split, 
     assert {path.stem for path in out.glob("*.png")} == {"bytes", *(f"figure{number}" for number in range(3, 8))}
     report = (out / "results.md").read_text()
     assert r"| cup\|\$x^\$.jpg | b.mp4: right | a.mp4: wrong |" in report
-    assert "| default | 1.0" in report
+    assert "| default | 1.0" in report and "| recall |" in report
+    assert [tables["default"][0][name] for name in ("yes", "recall", "false_yes")] == [1, 1, 0]
 
     shutil.copy(split / "clips/a.mp4", split / "clips/another.mp4")
     assert bench(split, "--only", "default") == 0

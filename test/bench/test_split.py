@@ -37,19 +37,19 @@ def write(folder, truth=TRUTH):
     return folder
 
 
-def figures(folder, matches, seen=False, ghost_seen=False):
+def figures(folder, matches, seen=False, ghost_seen=False, truth=TRUTH):
     matches = [{"source": f"clips/{clip}.mp4", **fields} for clip, fields in matches]
     results = [
         {"query": "queries/mug.jpg", "seen": seen, "matches": matches},
         {"query": "ghost.jpg", "seen": ghost_seen, "matches": []},
     ]
-    return score(load_split(write(folder)), results)["mean"]
+    return score(load_split(write(folder, truth)), results)["mean"]
 
 
 def test_unsure_clips_and_repeats_take_no_rank_but_unlabelled_files_do(tmp_path):
     ranking = [(clip, {}) for clip in ["part", "a", "other", "a", "other", "b"]]
     assert figures(tmp_path, ranking) == pytest.approx(
-        {"mAP": (1 + 2 / 3) / 2, "top1": 1, "located": 0, "yes": 0, "false_yes": 0}
+        {"mAP": (1 + 2 / 3) / 2, "top1": 1, "located": 0, "yes": 0, "recall": 0, "false_yes": 0}
     )
 
 
@@ -72,6 +72,14 @@ def test_verdicts_count_for_and_against(tmp_path):
     wrong = figures(tmp_path, [("other", yes), ("a", yes)], seen=True)
     assert (wrong["yes"], wrong["false_yes"]) == (0, 0.5)
     assert figures(tmp_path, [], ghost_seen=True)["false_yes"] == 0.5
+
+
+def test_a_strict_split_counts_a_clip_only_with_the_right_box(tmp_path):
+    right, wrong = ({"seen": True, "offset_s": 2, "box": [x, 110, 40, 40]} for x in (110, 300))
+    matches = [("a", right), ("b", wrong)]
+    lenient, strict = (figures(tmp_path, matches, True, truth=TRUTH | {"strict": each}) for each in (False, True))
+    assert (lenient["mAP"], lenient["recall"], lenient["false_yes"]) == (1, 1, 0)
+    assert (strict["mAP"], strict["recall"], strict["false_yes"]) == (0.5, 0.5, 0.5)
 
 
 def test_every_query_needs_a_result(tmp_path):

@@ -97,7 +97,7 @@ def test_a_change_of_resolution_is_a_keyframe_with_the_sources_size():
     events, _ = play(np.arange(20) / 5, lambda time: VIEW if time < 2 else large)
     assert [(e.size, e.image.shape[1]) for e in events if isinstance(e, Shot)] == [
         ((640, 480), 640),
-        ((1920, 1440), 640),
+        ((1920, 1440), 1920),
     ]
 
 

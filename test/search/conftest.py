@@ -17,5 +17,5 @@ def views(pipeline):
     scenes = {name: next(footage.pan(name, 2)) for name in ("launchpad", "garage", "park", "bricks")}
     scenes["cup"] = footage.place(scenes["launchpad"], "cup", (380, 240, 180, 165))
     scenes["far cup"] = footage.place(scenes["park"], "cup", (60, 300, 130, 120))
-    shots = [Shot(0, image, (1280, 960), Viewpoint, 0) for image in scenes.values()]
-    return dict(zip(scenes, pipeline.describe(shots), strict=True))
+    shots = [Shot(0, image, image, (1280, 960), Viewpoint, 0) for image in scenes.values()]
+    return dict(zip(scenes, pipeline.add([(pipeline.begin(), shot) for shot in shots]), strict=True))

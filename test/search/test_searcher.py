@@ -26,17 +26,17 @@ def robot(tmp_path, pipeline, views, queries):
         memory = Rose(tmp_path / "memory").memory
 
         def record(self, start, *names, pictures=True, parked=0):
-            described = []
+            builder = pipeline.begin().builder
             for second, name in enumerate(names, start):
                 keyframe = views[name].keyframe
                 where = Viewpoint(Pose("map", "run", (second, 0, 1), AHEAD))
                 picture = keyframe.picture if pictures else b""
                 keyframe = replace(keyframe, stamp=second * SECOND, viewpoint=where, picture=picture)
-                described.append(replace(views[name], keyframe=keyframe))
-            end = described[-1].keyframe.stamp
+                builder.add(keyframe, views[name].windows)
+            end = builder.keyframes[-1].stamp
             clip = Clip(str(start), "/camera", start * SECOND, end, end + parked * SECOND)
             self.memory.adopt(pipeline.identity)
-            self.memory.put(pipeline.learn(clip, described))
+            self.memory.put(builder.build(clip))
 
         def ask(self, name="cup", top_k=10, latest=False, min_confidence=0.6, **scope):
             scope = self.memory.resolve(Scope(**scope))
@@ -132,7 +132,7 @@ def test_without_pictures_there_is_a_ranking_and_a_place_but_no_verdict(robot):
     answer = robot.ask()
     best = answer.matches[0]
     assert (best.sighting.stamp, best.sighting.picture, best.checked, answer.seen) == (11 * SECOND, b"", False, False)
-    assert "no verdict" in answer.message
+    assert "no pictures" in answer.message
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,54 @@
-"""From measures to the odds that a place shows the object. `benchmarks/calibrate.py` fits the weights."""
+"""From measures to the odds that a spot shows the object. `benchmarks/calibrate.py` fits the weights."""
 
-import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from rose_ros.records import Floats
-
-# For likeness, colour agreement, mutual and nearly mutual matches, plainness and the spot's score; then the offset.
-GLANCE = (8.7, 2.87, 3.03, 10.56, 27.49, 16.04, -47.4)
-STUDY = (6.98, 3.62, 7.92, 8.46, 57.25, 9.9, -71.96)
-UNCHECKED = (26.88, -22.02)  # for the spot's score alone
-RUNNER_UP = 1.5  # log odds
+Weights = dict[str, float]  # log odds for a unit of each measure, and an `offset`
 
 
-def weigh(weights: Sequence[float], measures: Floats) -> Floats:
-    """(n, m) measures -> (n,) log odds."""
-    odds: Floats = measures @ np.array(weights[:-1], np.float32) + weights[-1]
-    return odds
+@dataclass(frozen=True)
+class Calibration:
+    spot: Weights  # from the atoms alone
+    glance: Weights
+    study: Weights
+    worth_a_glance: float  # log odds from the atoms
+    worth_a_study: float  # log odds after the glance
 
 
-def confidence(odds: float) -> float:
-    return (1 + math.tanh(odds / 2)) / 2
+SHIPPED = Calibration(
+    spot={"score": 7.75, "contrast": -1.79, "plainness": 30.81, "commonness": 8.69, "offset": -45.5},
+    glance={
+        "likeness": 13.67,
+        "hue_pattern": 2.21,
+        "variety": 6.88,
+        "light_pattern": 1.81,
+        "mutual": 8.06,
+        "commonness": -19.56,
+        "tint": -2.61,
+        "colour": 11.16,
+        "score": 0,
+        "size": 0,
+        "offset": -11.1,
+    },
+    study={
+        "likeness": 12.54,
+        "hue_pattern": 2.05,
+        "size": -0.57,
+        "commonness": -4.36,
+        "mutual": 12.79,
+        "colour": 18.88,
+        "light_pattern": 1.81,
+        "variety": 6.59,
+        "plainness": 36.67,
+        "parts": 2.47,
+        "contrast": -3.24,
+        "score": 3.5,
+        "tint": -1.64,
+        "offset": -68,
+    },
+    worth_a_glance=-5.3,
+    worth_a_study=-3.3,
+)
 
 
-def is_seen(odds: float, best: float, min_confidence: float) -> bool:
-    """An answer has one `best` place and many runners-up, each a chance of a false alarm, so their bar is higher."""
-    return confidence(odds - min(RUNNER_UP, 2 * max(0, best - odds))) >= min_confidence
+def weigh(weights: Weights, measures: dict[str, float]) -> float:
+    return sum(weight * (1 if name == "offset" else measures[name]) for name, weight in weights.items())

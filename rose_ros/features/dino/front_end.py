@@ -4,19 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rose_ros import pixels
-from rose_ros.features.dino import colour, templates
-from rose_ros.features.dino.backbone import Backbone
+from rose_ros import pictures, pixels
+from rose_ros.features.dino import background, colour, templates
+from rose_ros.features.dino.backbone import PATCH, Backbone, Patches, Tokens
 from rose_ros.features.dino.crops import Crop, describe_crop
 from rose_ros.features.dino.subject import GREY, Subject, find_subject
+from rose_ros.features.dino.templates import VARIANTS, Template
 from rose_ros.features.dino.tiling import tile
-from rose_ros.features.protocol import Query, Regions
-from rose_ros.records import Floats, Image, Photo
+from rose_ros.features.dino.verifier import DinoVerifier
+from rose_ros.features.protocol import WINDOW_CELLS, Query, Regions
+from rose_ros.records import Area, Floats, Image, Labels, Photo
 from rose_ros.settings import Settings
 from rose_ros.vectors import kmeans, unit
 
 VERSION = 1  # raise it with any change that makes stored regions or taught objects differ from new ones
-REGIONS = 100  # a frame
+REGIONS, WINDOW_REGIONS = 100, 12  # of a whole frame, and of a zoomed window
 PARTS = 12  # a query
 TEMPLATE_PATCHES = 196
 DISTANT_SIDE = 80  # px: an object as a stored picture usually shows it
@@ -34,32 +36,50 @@ class DinoFrontEnd:
         described = []
         outputs = self.backbone.run([patches for patches, _ in tiled])
         for image, (patches, cells), tokens in zip(images, tiled, outputs, strict=True):
-            rows = colour.with_colour(unit(tokens.patches), colour.samples(patches.pixels) - colour.cast(image))
-            centres, labels = kmeans(rows, REGIONS, steps=2)
+            centres, labels = _group(patches, tokens, colour.cast(image), REGIONS)
             described.append(Regions(centres, labels[cells]))
         return described
 
+    def objectness(self, whole: Regions) -> Floats:
+        return background.objectness(whole.rows)
+
+    def zoom(self, image: Image, areas: Sequence[Area]) -> list[Regions]:
+        side, cast = WINDOW_CELLS * PATCH, colour.cast(image)
+        boxes = [pixels.frame_box(area, pixels.size_of(image)) for area in areas]
+        inputs = [self.backbone.patches(pixels.resize(pixels.cut(image, box), side, side)) for box in boxes]
+        described = []
+        for area, patches, tokens in zip(areas, inputs, self.backbone.run(inputs), strict=True):
+            centres, labels = _group(patches, tokens, cast, WINDOW_REGIONS)
+            described.append(Regions(centres, labels.reshape(WINDOW_CELLS, WINDOW_CELLS), area))
+        return described
+
     def query(self, views: Sequence[Photo]) -> Query:
-        close: list[Masked] = []
+        close: list[dict[str, Template]] = []
         others: list[Masked] = []
         for view in views:
             subject = find_subject(self.backbone, view)
-            mirrored = Subject(subject.image[:, ::-1], subject.mask[:, ::-1])
-            near = [self._masked(one, TEMPLATE_PATCHES) for one in (subject, _blurred(subject), mirrored)]
-            close += near
+            blurred, mirrored = _blurred(subject), Subject(subject.image[:, ::-1], subject.mask[:, ::-1])
+            near = [self._masked(one, TEMPLATE_PATCHES) for one in (subject, blurred, mirrored)]
+            close.append({name: Template.of(*one) for name, one in zip(VARIANTS, near, strict=True)})
             # In a frame the object spans a few patches, among other things, and may be lying on its side.
-            turned = [Subject(np.rot90(subject.image, turns), np.rot90(subject.mask, turns)) for turns in (1, 3)]
             others += [
                 *near[:2],
                 self._masked(_surrounded(subject), 81),
-                *(self._masked(one, 36) for one in (subject, *turned)),
+                *(self._masked(one, 36) for one in (subject, *_turned(subject))),
             ]
         parts, weights = group_parts([(crop.rows(), mask) for crop, mask in others])
-        return Query(parts, weights, templates.to_arrays([templates.Template.of(*one) for one in close]))
+        return Query(parts, weights, templates.to_arrays(close))
+
+    def verifier(self, query: Query) -> DinoVerifier:
+        return DinoVerifier(self.backbone, query)
 
     def _masked(self, subject: Subject, count: int) -> Masked:
         crop = describe_crop(self.backbone, subject.image, count)
         return crop, pixels.resize_mask(subject.mask, *crop.shape[::-1])
+
+
+def _group(patches: Patches, tokens: Tokens, cast: Floats, count: int) -> tuple[Floats, Labels]:
+    return kmeans(colour.with_colour(unit(tokens.patches), colour.samples(patches.pixels) - cast), count, steps=2)
 
 
 def group_parts(crops: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
@@ -75,7 +95,11 @@ def _blurred(subject: Subject) -> Subject:
     width, height = pixels.size_of(subject.image)
     scale = min(1, DISTANT_SIDE / (width * height) ** 0.5)
     small = pixels.resize(subject.image, max(1, round(width * scale)), max(1, round(height * scale)))
-    return Subject(pixels.unpack(pixels.pack(small, quality=40)), subject.mask)
+    return Subject(pictures.decode(pictures.encode(small, quality=40)), subject.mask)
+
+
+def _turned(subject: Subject) -> list[Subject]:
+    return [Subject(np.rot90(subject.image, turns), np.rot90(subject.mask, turns)) for turns in (1, 3)]
 
 
 def _surrounded(subject: Subject) -> Subject:

@@ -1,7 +1,4 @@
-"""How alike a view of the object and a place are.
-
-Only the two are compared, so a verdict means the same whatever else the memory holds.
-"""
+"""How alike a view of the object and a spot are, and where in the spot the object lies."""
 
 from functools import cached_property
 
@@ -11,16 +8,18 @@ import numpy as np
 from rose_ros.features.dino import colour
 from rose_ros.features.dino.crops import Crop
 from rose_ros.features.dino.templates import Template
-from rose_ros.records import Floats
+from rose_ros.pixels import extent
+from rose_ros.records import Area, Floats
 from rose_ros.vectors import softmax
 
 MAX_TINT = 0.15  # log gain: the most that a channel's white balance is taken to differ
 MAX_EXPOSURE = 1.0
 PLAINNESS = (0.89, 0.955)  # the range in which its weight was fitted
+CONSISTENT = (6, 18)  # matches that agree on one transform: from where it counts for the frame, and counts alone
 
 
 class Matcher:
-    """Compares one template with many places."""
+    """Compares one template with many crops."""
 
     def __init__(self, template: Template) -> None:
         self.template = template
@@ -29,54 +28,81 @@ class Matcher:
         # Patches on the outline take their colour from the background, so colour is read further in.
         inner = mask * cv2.blur(mask, (3, 3)) ** 4 + 1e-9
         self._inner = (inner / inner.sum()).ravel()
+        self._centres = _centres(template.mask.shape)
 
     @cached_property
-    def _closeness(self) -> Floats:
-        """(n, n): 1 for the same patch, falling to nothing a fifth of the way across the template."""
-        places = np.indices(self.template.mask.shape, np.float32).reshape(2, -1, 1) / self.template.mask.size**0.5
-        closeness: Floats = np.exp(-np.square(places - places.transpose(0, 2, 1)).sum(axis=0) / 0.01)
-        return closeness
-
-    @cached_property
-    def _plainness(self) -> float:
+    def plainness(self) -> float:
         """How well the template's patches match each other. A plain object has few mutual matches even with itself."""
         likeness = self.template.tokens @ self.template.tokens.T
         np.fill_diagonal(likeness, 0)
         return float((self._weights @ likeness.max(axis=1)).clip(*PLAINNESS))
 
-    def measure(self, crop: Crop) -> list[float]:
-        """The likeness of the best patches, whether colours vary alike, how many matches are mutual or nearly so,
-        and the template's plainness."""
-        template, weights, inner = self.template, self._weights, self._inner
+    def measure(self, crop: Crop) -> dict[str, float]:
+        """docs/method.md says what each measure tells."""
+        template, inner = self.template, self._inner
         shape = template.tokens @ crop.tokens.T
         found = softmax(shape, 0.03) @ crop.logs.mean(axis=2).T  # (n, 3): the colour that each patch has in the crop
         gain = inner @ (found - template.colours)
-        gain = gain.mean().clip(-MAX_EXPOSURE, MAX_EXPOSURE) + (gain - gain.mean()).clip(-MAX_TINT, MAX_TINT)
-        relit = np.maximum(crop.logs - gain[:, None, None], colour.LOGS[0])
-        likeness = 0.6 * shape + 0.4 * template.histograms @ colour.histograms(relit).T
+        tint = gain - gain.mean()
+        gain = gain.mean().clip(-MAX_EXPOSURE, MAX_EXPOSURE) + tint.clip(-MAX_TINT, MAX_TINT)
+        hues = template.histograms @ colour.histograms(np.maximum(crop.logs - gain[:, None, None], colour.LOGS[0])).T
+        likeness = 0.6 * shape + 0.4 * hues
+        best = np.arange(len(inner)), likeness.argmax(axis=1)
+        own, theirs = (colours - inner @ colours for colours in (template.colours, found))
+        own_light, their_light = (colours.mean(axis=1, keepdims=True) for colours in (own, theirs))
+        return {
+            "likeness": float(inner @ likeness[best]),
+            "colour": float(inner @ hues[best]),
+            "tint": float(np.abs(tint).max()),
+            "hue_pattern": self._agreement(own - own_light, theirs - their_light),
+            "light_pattern": self._agreement(own_light, their_light),
+            "mutual": float(inner @ (self._strays(likeness) == 0)),
+            "variety": float(inner @ np.linalg.norm(own - own_light, axis=1)),
+            "plainness": self.plainness,
+        }
 
-        own, theirs = (self._hues(colours) for colours in (template.colours, found))
-        agreement = (inner @ (own * theirs).sum(axis=1) + 0.003) / (
-            inner @ (own**2 + theirs**2).sum(axis=1) / 2 + 0.003
-        )
-        patches = np.arange(len(weights))
-        back = likeness.argmax(axis=0)[likeness.argmax(axis=1)]
-        mutual, nearly = inner @ (back == patches), weights @ self._closeness[patches, back]
-        return [inner @ likeness.max(axis=1), agreement, mutual, nearly, self._plainness]
-
-    def _hues(self, colours: Floats) -> Floats:
-        """(n, 3) log colours, less the object's mean colour and each patch's brightness."""
-        varying = colours - self._inner @ colours
-        hues: Floats = varying - varying.mean(axis=1, keepdims=True)
-        return hues
-
-    def locate(self, crop: Crop) -> Floats:
-        """(rows, columns): how much each of the crop's patches looks like the object and not like its background."""
+    def locate(self, crop: Crop) -> Area:
+        """The object's core, as fractions of the crop. It may reach beyond the crop."""
         template, mask = self.template, self.template.mask.reshape(-1, 1)
         likeness = 0.8 * template.tokens @ crop.tokens.T + 0.2 * template.histograms @ colour.histograms(crop.logs).T
         inside, outside = (likeness - 0.5 * (1 - mask)).max(axis=0), (likeness - 0.5 * mask).max(axis=0)
         low, high = np.quantile(inside, [0.15, 0.97])
         votes = np.bincount(likeness.argmax(axis=1), mask.ravel(), len(inside))
         share = ((inside - low) / (high - low + 1e-6) * 2.5 - 1).clip(0, 1) * (inside > outside - 0.02)
-        located: Floats = (share + 0.3 * votes.clip(0, 1)).astype(np.float32)
-        return located.reshape(crop.shape)
+        alike = extent((share + 0.3 * votes.clip(0, 1)).astype(np.float32).reshape(crop.shape) ** 2, 0.04)
+        # Looking alike takes in neighbours of the same kind and stops at the crop's edge. Geometry does neither.
+        projected, consistent = self._project(likeness, crop)
+        trust = np.interp(consistent, CONSISTENT, (0, 1))
+        left, top, right, bottom = (trust * projected + (1 - trust) * np.array(alike)).tolist()
+        return left, top, right, bottom
+
+    def _project(self, likeness: Floats, crop: Crop) -> tuple[Floats, int]:
+        """The template's core under the similarity transform that most matches agree on, and how many do."""
+        sure = np.flatnonzero((self.template.mask.ravel() > 0.5) & (self._strays(likeness) < 0.007))
+        targets = likeness.argmax(axis=1)[sure]
+        if len(sure) > CONSISTENT[0]:
+            pairs = self._centres[sure], _centres(crop.shape)[targets]
+            transform, agree = cv2.estimateAffinePartial2D(*pairs, ransacReprojThreshold=1.0)
+            if transform is not None:
+                places = self._centres @ transform[:, :2].T + transform[:, 2]
+                middle = self._weights @ places
+                reach = 1.55 * np.sqrt(self._weights @ np.square(places - middle))
+                edges = np.r_[middle - reach, middle + reach] / (crop.shape[::-1] * 2)
+                return edges, len(set(targets[agree.ravel() > 0]))
+        return np.zeros(4, np.float32), 0
+
+    def _strays(self, likeness: Floats) -> Floats:
+        """(n,): how far from each patch its best match's own best match is, squared, in widths of the template."""
+        back = likeness.argmax(axis=0)[likeness.argmax(axis=1)]
+        strays: Floats = np.square(self._centres - self._centres[back]).sum(axis=1) / len(back)
+        return strays
+
+    def _agreement(self, own: Floats, theirs: Floats) -> float:
+        """(n, c) twice -> from -1 to 1: whether they vary alike. Two that hardly vary agree."""
+        both, each = self._inner @ (own * theirs).sum(axis=1), self._inner @ (own**2 + theirs**2).sum(axis=1) / 2
+        return float((both + 0.003) / (each + 0.003))
+
+
+def _centres(shape: tuple[int, ...]) -> Floats:
+    """(n, 2): x and y of a grid's patches."""
+    return np.ascontiguousarray(np.indices(shape, np.float32).reshape(2, -1)[::-1].T) + np.float32(0.5)

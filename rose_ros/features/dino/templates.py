@@ -1,5 +1,7 @@
-"""What the second look compares a place with: the object's patches, with no pixels."""
+"""What the verifier compares a spot with: the object's patches, with no pixels."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +12,7 @@ from rose_ros.features.dino.crops import Crop
 from rose_ros.records import Arrays, Floats
 from rose_ros.vectors import unit
 
-PER_VIEW = 3  # the view as it is, blurred and mirrored; the mean over them is steadier than any one
+VARIANTS = ("sharp", "blurred", "mirrored")  # of a view; the mean over them is steadier than any one
 
 
 @dataclass(frozen=True)
@@ -25,23 +27,24 @@ class Template:
         return cls(crop.tokens, colour.histograms(crop.logs), crop.logs.mean(axis=2).T, mask)
 
 
-def to_arrays(templates: Sequence[Template]) -> Arrays:
+def to_arrays(views: Sequence[dict[str, Template]]) -> Arrays:
+    """Each array is named view/variant/field."""
     arrays: Arrays = {}
-    for n, template in enumerate(templates):
-        tokens = template.tokens * (127 / np.abs(template.tokens).max(axis=1, keepdims=True))
-        arrays[f"tokens{n}"] = tokens.round().astype(np.int8)
-        arrays |= {
-            f"{name}{n}": getattr(template, name).astype(np.float16) for name in ("histograms", "colours", "mask")
-        }
+    for n, view in enumerate(views):
+        for variant, template in view.items():
+            tokens = template.tokens * (127 / np.abs(template.tokens).max(axis=1, keepdims=True))
+            fields = {name: array.astype(np.float16) for name, array in vars(template).items()}
+            fields["tokens"] = tokens.round().astype(np.int8)
+            arrays |= {f"{n}/{variant}/{name}": array for name, array in fields.items()}
     return arrays
 
 
-def from_arrays(arrays: Arrays) -> list[list[Template]]:
-    """PER_VIEW templates for each view."""
-    templates = []
-    for n in range(len(arrays) // 4):
-        tokens, *rest = (
-            arrays[f"{name}{n}"].astype(np.float32) for name in ("tokens", "histograms", "colours", "mask")
-        )
-        templates.append(Template(unit(tokens), *rest))
-    return [templates[n : n + PER_VIEW] for n in range(0, len(templates), PER_VIEW)]
+def from_arrays(arrays: Arrays) -> list[dict[str, Template]]:
+    views: dict[str, dict[str, Arrays]] = defaultdict(lambda: defaultdict(dict))
+    for key, array in arrays.items():
+        if numbered := re.fullmatch(r"([a-z]+)(\d+)", key):  # format 1
+            n, variant = divmod(int(numbered[2]), len(VARIANTS))
+            key = f"{n}/{VARIANTS[variant]}/{numbered[1]}"
+        view, name, field = key.split("/")
+        views[view][name][field] = unit(array.astype(np.float32)) if field == "tokens" else array.astype(np.float32)
+    return [{name: Template(**fields) for name, fields in view.items()} for view in views.values()]

@@ -1,71 +1,71 @@
-"""The second look: a place in a picture is enlarged, described again and compared with the object."""
+"""The second look: a spot in a picture is enlarged, described again and compared with the object."""
 
-from dataclasses import dataclass
+import math
+from functools import partial
+from statistics import fmean
 
 import numpy as np
 
 from rose_ros import pixels
-from rose_ros.features.dino import calibration as odds
-from rose_ros.features.dino import colour, templates
-from rose_ros.features.dino.crops import Crop, describe_crop
-from rose_ros.features.dino.front_end import DinoFrontEnd
+from rose_ros.features.dino import background, calibration, colour, templates
+from rose_ros.features.dino.backbone import Backbone
+from rose_ros.features.dino.crops import describe_crop
 from rose_ros.features.dino.matching import Matcher
-from rose_ros.features.dino.subject import ASPECT, MARGIN
-from rose_ros.features.protocol import FrontEnd, Query
-from rose_ros.records import Area, Floats, Image
-from rose_ros.search.spots import Spot
+from rose_ros.features.protocol import Look, Query
+from rose_ros.pictures import Picture
+from rose_ros.records import Area
 
-GLANCE_PATCHES, GLANCE_MARGIN = 81, 1.6
-STUDY_PATCHES = 225
-WORTH_STUDY = -2.0  # log odds after the glance
-
-
-@dataclass(frozen=True)
-class Look:
-    odds: float  # log odds that it is the object
-    area: Area  # where the object is in the picture
-    image: Image  # the picture
-    crop: Crop
-    mask: Floats  # where the object is in the crop
-    measures: Floats  # what `odds` was made from
-
-    @property
-    def rows(self) -> Floats:
-        """(n, 420): the patches that were looked at. Only a search's best find is asked for them."""
-        return self.crop.rows(colour.cast(self.image))
+# Patches, and the crop's width against the object's core. The surroundings compete for the matches, which tells a
+# true likeness from the best of a poor lot.
+GLANCE, STUDY = (81, 1.8), (225, 1.9)
+ASPECT = 1.4
+LEAST_SIDE = 10  # px of the picture: the least that an object is taken to span
+SIZES = (16, 128)  # px of the picture: the range in which the weight of the size was fitted
+VIEWS_STUDIED = 2  # of several: those that are most like the spot
 
 
-class Looker:
-    """Looks for one object. `spent` counts the patches that it has sent through the network."""
+class DinoVerifier:
+    """A glance dismisses most spots and frames the object in the rest; those are then studied closely."""
 
-    def __init__(self, front_end: DinoFrontEnd, query: Query) -> None:
-        self._backbone = front_end.backbone
-        self._views = [list(map(Matcher, view)) for view in templates.from_arrays(query.detail)]
+    def __init__(self, backbone: Backbone, query: Query) -> None:
+        self._backbone, self._fitted = backbone, calibration.SHIPPED
+        views = templates.from_arrays(query.templates)
+        self._views = [[Matcher(view[variant]) for variant in templates.VARIANTS] for view in views]
         self.spent = 0
+        directions = background.discriminants(query.parts)
+        # In units of what ordinary regions reach by chance, so that parts, and whole queries, compare.
+        self.detectors = Query(directions / background.chance(directions)[:, None], query.weights)
+        self._traits = {
+            "commonness": float(query.weights @ background.chance(query.parts)),
+            "plainness": fmean(view[0].plainness for view in self._views),
+        }
 
-    @classmethod
-    def of(cls, front_end: FrontEnd, query: Query) -> "Looker | None":
-        """None for the paper's features, which have no second look."""
-        return cls(front_end, query) if isinstance(front_end, DinoFrontEnd) else None
+    def begin(self, area: Area, score: float, contrast: float) -> Look:
+        measures = {"score": score, "contrast": contrast} | self._traits
+        odds = calibration.weigh(self._fitted.spot, measures)
+        return Look(area, odds, odds >= self._fitted.worth_a_glance, measures=measures)
 
-    def look(self, image: Image, spot: Spot) -> Look:
-        """A glance settles most places and frames the object; one that may be the object is then studied closely."""
-        glance = self.examine(image, spot.area, spot.score, studied=False)
-        return glance if glance.odds < WORTH_STUDY else self.examine(image, glance.area, spot.score, studied=True)
-
-    def examine(self, image: Image, area: Area, score: float, studied: bool) -> Look:
-        size = pixels.size_of(image)
-        box = pixels.frame_box(area, size, MARGIN if studied else GLANCE_MARGIN, ASPECT)
-        crop = describe_crop(self._backbone, pixels.cut(image, box), STUDY_PATCHES if studied else GLANCE_PATCHES)
+    def step(self, picture: Picture, look: Look) -> Look:
+        final = look.steps > 0
+        patches, margin = STUDY if final else GLANCE
+        box = pixels.frame_box(look.area, picture.size, margin, ASPECT, LEAST_SIDE * margin)
+        crop = describe_crop(self._backbone, picture.render(box), patches)
         self.spent += len(crop.tokens)
 
-        views = self._views if studied else [view[:1] for view in self._views]
-        measures = np.array(
-            [[*np.mean([one.measure(crop) for one in view], axis=0), score] for view in views], np.float32
+        responses = self.detectors.parts @ crop.rows(colour.cast(picture.whole)).T
+        known = look.measures | {
+            "size": math.log(np.clip(math.sqrt(box[2] * box[3]) / margin, *SIZES)),
+            "parts": float(self.detectors.weights @ responses.max(axis=1)),
+        }
+        weigh = partial(calibration.weigh, self._fitted.study if final else self._fitted.glance)
+        tried = sorted(
+            ((view, [view[0].measure(crop)]) for view in self._views), key=lambda one: -weigh(known | one[1][0])
         )
-        chances = odds.weigh(odds.STUDY if studied else odds.GLANCE, measures)
-        best = int(chances.argmax())
-        mask = views[best][0].locate(crop)
-        corners = (np.reshape(pixels.extent(mask**2, 0.04), (2, 2)) * box[2:] + box[:2]) / size
-        left, top, right, bottom = corners.ravel().tolist()
-        return Look(float(chances[best]), (left, top, right, bottom), image, crop, mask, measures[best])
+        if final:
+            tried = [
+                (view, first + [other.measure(crop) for other in view[1:]]) for view, first in tried[:VIEWS_STUDIED]
+            ]
+        means = ((view, known | {name: fmean(one[name] for one in each) for name in each[0]}) for view, each in tried)
+        view, measures = max(means, key=lambda one: weigh(one[1]))
+        odds, area = weigh(measures), pixels.area_in(view[0].locate(crop), pixels.box_area(box, picture.size))
+        return Look(area, odds, not final and odds >= self._fitted.worth_a_study, look.steps + 1, final, measures)

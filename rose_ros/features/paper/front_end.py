@@ -11,7 +11,7 @@ from rose_ros.features.paper.whitening import SHIPPED, Whitening
 from rose_ros.features.protocol import Query, Regions
 from rose_ros.features.weights import digest
 from rose_ros.pixels import cut, frame_box
-from rose_ros.records import Floats, Image, Labels, Photo
+from rose_ros.records import Area, Floats, Image, Labels, Photo
 from rose_ros.settings import Settings
 from rose_ros.vectors import unit
 
@@ -44,6 +44,15 @@ class PaperFrontEnd:
 
     def describe(self, images: Sequence[Image]) -> list[Regions]:
         return [cluster(self._whiten(pooled), boxes) for pooled, boxes in map(self._proposals, images)]
+
+    def objectness(self, whole: Regions) -> Floats:
+        return np.zeros(len(whole.rows), np.float32)
+
+    def zoom(self, image: Image, areas: Sequence[Area]) -> list[Regions]:
+        return []
+
+    def verifier(self, query: Query) -> None:
+        return None
 
     def query(self, views: Sequence[Photo]) -> Query:
         """One vector: the mean over views and sizes."""

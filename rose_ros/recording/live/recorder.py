@@ -14,7 +14,7 @@ from rose_ros.recording.keyframes import Cut, Event, Hold, Shot
 from rose_ros.recording.live.backlog import Backlog
 from rose_ros.recording.live.camera import SILENCE_S, Camera
 from rose_ros.recording.live.writer import Writer
-from rose_ros.recording.pipeline import Pipeline
+from rose_ros.recording.pipeline import Described, Pipeline
 from rose_ros.records import Clip, Frame
 from rose_ros.search.watch import Alert, Watcher
 from rose_ros.settings import Settings
@@ -155,21 +155,30 @@ class LiveRecorder:
             return [(s.writer, name, event) for name, s in self.streams.items() for event in s.backlog.take()]
 
     def _record(self, events: list[tuple[Writer, str, Event]]) -> None:
-        for writer, _, event in events:
+        for writer, camera, event in events:
             if isinstance(event, Cut):
-                writer.cut(event.end)
+                self._watch(camera, writer.cut(event.end, self._hurried))
             elif isinstance(event, Hold):
-                writer.hold(event.until)
+                self._watch(camera, writer.hold(event.until, self._hurried))
         if shots := [(writer, camera, event) for writer, camera, event in events if isinstance(event, Shot)]:
-            batch = self._pipeline.describe([shot for _, _, shot in shots])
-            for (writer, camera, shot), described in zip(shots, batch, strict=True):
-                writer.add(shot, described)
-                for alert in self._watcher.check(camera, described):
-                    self._on_alert(alert)
+            batch = self._pipeline.add([(writer.draft_for(shot), shot) for writer, _, shot in shots], self._hurried)
+            for (_, camera, _), described in zip(shots, batch, strict=True):
+                self._watch(camera, described)
         if self._closing_at == math.inf:
             busy = any(stream.backlog for stream in self.streams.values())
             for stream in self.streams.values():
                 stream.writer.put_if_due(busy)
+
+    def _hurried(self) -> bool:
+        """Zooming is paid from spare time, so it stops once a keyframe waits for each camera that is live."""
+        with self._changed:
+            waiting = sum(stream.backlog.keyframes for stream in self.streams.values())
+        live = sum(stream.camera.silent_s < SILENCE_S for stream in self.streams.values())
+        return waiting >= max(1, live) or self._closing_at < math.inf
+
+    def _watch(self, camera: str, described: Described | None) -> None:
+        for alert in self._watcher.check(camera, described) if described else ():
+            self._on_alert(alert)
 
     def _tidy(self) -> None:
         if time.monotonic() - self._tidied < (1.0 if self._disk_trouble else TIDY_EVERY_S):

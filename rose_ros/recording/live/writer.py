@@ -11,7 +11,7 @@ from dataclasses import replace
 from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.recording.keyframes import Shot
-from rose_ros.recording.pipeline import Described, Pipeline
+from rose_ros.recording.pipeline import Described, Draft, Hurried, Pipeline
 from rose_ros.records import Clip, Viewpoint
 
 PUT_EVERY_S = 1.5  # for an open clip, so that "just now" can be searched
@@ -40,73 +40,83 @@ class Writer:
         self.abandon()
 
     def abandon(self) -> None:
-        """Lets go of the open clip. What was already stored of it stays."""
+        """Lets go of the clip. What was already stored of it stays."""
         self._id = uuid.uuid4().hex[:16]  # stamps repeat when a bag loops or a clock is set
         self._start = 0
-        self._described: list[Described] = []
+        self._draft = self._pipeline.begin()
         self._recent: deque[tuple[int, Callable[[], Viewpoint]]] = deque(maxlen=RELOCATE)  # index, locate
-        self._stored = 0  # keyframes of the open clip that are in the memory
+        self._stored = 0  # keyframes of it that are in the memory
         self._forgotten = False
-        self._held = ""  # the clip that a Hold speaks of
+        self._closed: Clip | None = None  # the clip, once it has ended; a Hold speaks of it
 
-    def add(self, shot: Shot, described: Described) -> None:
+    def draft_for(self, shot: Shot) -> Draft:
+        """The clip that this keyframe is to be added to."""
+        if self._closed:
+            self.abandon()
         self.keyframes += 1
         if self._origin is None:
             self._origin = shot.start
-        if not self._forgotten:
-            self._start = shot.start
-            self._recent.append((len(self._described), shot.locate))
-            self._described.append(replace(described, image=None))
+        if self._forgotten:
+            return self._pipeline.begin()
+        self._start = shot.start
+        self._recent.append((len(self._draft.builder.keyframes), shot.locate))
+        return self._draft
 
     def put_if_due(self, busy: bool) -> None:
-        rest = max(PUT_EVERY_S, self._put_cost * (REST_WHEN_BUSY if busy else REST))
-        if len(self._described) > self._stored and time.monotonic() >= self._put_at + rest:
-            self._put(self._described[-1].keyframe.stamp, is_open=True)
+        keyframes, rest = self._draft.builder.keyframes, self._put_cost * (REST_WHEN_BUSY if busy else REST)
+        if len(keyframes) > self._stored and time.monotonic() >= self._put_at + max(PUT_EVERY_S, rest):
+            self._put(replace(self._clip(keyframes[-1].stamp), open=True))
 
-    def cut(self, end: int) -> None:
-        clip = self._put(end, is_open=False) if self._described else None
-        self.lost += bool(self._described and not clip)
-        self.abandon()
-        if clip:
+    def cut(self, end: int, hurried: Hurried) -> Described | None:
+        """Returns the last keyframe if the camera is parked, and more of that keyframe was described."""
+        if self._closed or not self._draft.builder.keyframes:
+            self.abandon()
+            return None
+        studied, clip = self._pipeline.study(self._draft, end, hurried), self._clip(end)
+        if self._put(clip):
             self.clips += 1
-            self.last_clip, self._held = clip, clip.id
+            self.last_clip = self._closed = clip
             self._announce(clip)
+        else:
+            self.lost += not self._forgotten
+            self.abandon()
+        return studied
 
-    def hold(self, until: int) -> None:
+    def hold(self, until: int, hurried: Hurried) -> Described | None:
+        """Returns as `cut` does."""
         try:
-            if self._held and self._memory.hold(self._held, until):
+            if self._closed and self._memory.hold(self._closed.id, until):
                 self._note("")
-            else:  # evicted, forgotten or never saved, yet the view is still there to be remembered
-                self.wants_fresh_start = True
+                if studied := self._pipeline.study(self._draft, until, hurried):
+                    self._put(replace(self._closed, held_until=until))
+                return studied
+            self.wants_fresh_start = True  # evicted, forgotten or never saved, yet the view is there to be remembered
         except RoseError as error:
             self._note(str(error))
+        return None
 
-    def _put(self, end: int, is_open: bool) -> Clip | None:
-        began = time.thread_time()
-        self._relocate()
-        clip = Clip(
-            self._id, self._camera, self._start, end, end, self._camera, self._robot, self._origin or 0, is_open
-        )
+    def _clip(self, end: int) -> Clip:
+        return Clip(self._id, self._camera, self._start, end, end, self._camera, self._robot, self._origin or 0)
+
+    def _put(self, clip: Clip) -> bool:
+        began, builder = time.thread_time(), self._draft.builder
+        for index, locate in self._recent if not self._closed else ():
+            if (viewpoint := locate()).pose:
+                builder.keyframes[index] = replace(builder.keyframes[index], viewpoint=viewpoint)
         try:
             self._memory.adopt(self._pipeline.identity)
-            stored = self._memory.put(self._pipeline.learn(clip, self._described), replace=self._stored > 0)
+            stored = self._memory.put(builder.build(clip), replace=self._stored > 0)
         except RoseError as error:
             self._note(str(error))
-            return None
+            return False
         finally:
             self._put_at, self._put_cost = time.monotonic(), time.thread_time() - began
         self._note("")
-        if not stored:  # it was forgotten while open, and no more of it may reach the disk
-            self._described, self._forgotten, self.wants_fresh_start = [], True, is_open
-            return None
-        self._stored = len(self._described)
-        return clip
-
-    def _relocate(self) -> None:
-        for index, locate in self._recent:
-            if (viewpoint := locate()).pose:
-                one = self._described[index]
-                self._described[index] = replace(one, keyframe=replace(one.keyframe, viewpoint=viewpoint))
+        if stored:
+            self._stored = len(builder.keyframes)
+        else:  # it was forgotten while open, and no more of it may reach the disk
+            self._draft, self._forgotten, self.wants_fresh_start = self._pipeline.begin(), True, clip.open
+        return stored
 
     def _note(self, trouble: str) -> None:
         if trouble and not self.trouble:

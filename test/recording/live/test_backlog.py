@@ -10,7 +10,7 @@ from rose_ros.records import Viewpoint
 
 
 def shot(stamp):
-    return Shot(stamp, None, (0, 0), Viewpoint, 0)
+    return Shot(stamp, None, None, (0, 0), Viewpoint, 0)
 
 
 def drain(backlog):

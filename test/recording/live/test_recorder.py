@@ -63,8 +63,8 @@ def rig(tmp_path, pipeline, until):
 @contextmanager
 def stalled(pipeline, monkeypatch):
     """The network does not return until the block ends."""
-    go, describe = threading.Event(), pipeline.describe
-    monkeypatch.setattr(pipeline, "describe", lambda shots: go.wait() and describe(shots))
+    go, describe = threading.Event(), pipeline.front_end.describe
+    monkeypatch.setattr(pipeline.front_end, "describe", lambda images: go.wait() and describe(images))
     try:
         yield
     finally:
@@ -203,6 +203,31 @@ def test_overload_is_thinned_and_starves_no_camera(rig, pipeline, monkeypatch):
     assert all(rig.memory.keyframes(clip.id)[-1].stamp > rig.stamp - 2 * SECOND for clip in clips)
 
 
+def zoomed_windows(memory, clip):
+    """How many each keyframe has."""
+    recording = memory.load(clip.id)
+    return np.bincount(recording.arrays["zoomed"][:, 0], minlength=len(recording.keyframes)).tolist()
+
+
+def test_under_load_zooming_goes_before_any_keyframe(rig, pipeline, monkeypatch, until):
+    rig = rig()
+    backlog = rig.recorder.streams["/a"].backlog
+    with stalled(pipeline, monkeypatch):
+        rig.show(GARAGE)
+        rig.recorder.split()
+    *hurried, last = zoomed_windows(rig.memory, until(lambda: rig.clips)[0])
+    assert len(hurried) >= 3 and not any(hurried) and last > 5 and not backlog.dropped
+
+
+def test_parked_robot_studies_its_view_in_full(rig, until):
+    rig = rig()
+    rig.show([GARAGE[0]] * 2)
+    (at_first,) = zoomed_windows(rig.memory, until(rig.memory.clips)[0])
+    rig.show([GARAGE[0]] * 12)
+    (in_full,) = zoomed_windows(rig.memory, until(lambda: rig.clips)[0])
+    assert in_full > 1.5 * at_first > 0
+
+
 def test_full_disk_shows_and_recording_resumes_by_itself(rig, until, caplog):
     rig = rig()
     roomy = rig.memory.budget._settings
@@ -220,7 +245,7 @@ def test_full_disk_shows_and_recording_resumes_by_itself(rig, until, caplog):
 def test_failing_worker_shows_at_once_and_starts_again(rig, pipeline, monkeypatch, until, caplog):
     rig = rig()
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "describe", lambda shots: 1 / 0)
+        patch.setattr(pipeline.front_end, "describe", lambda images: 1 / 0)
         rig.show(GARAGE[:2])
         assert "ZeroDivisionError" in until(lambda: rig.recorder.trouble)
     assert "Traceback" in caplog.text

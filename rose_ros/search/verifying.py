@@ -1,0 +1,112 @@
+"""The second stage of a search: which spots get a second look, the likeliest first, within a budget."""
+
+import heapq
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Protocol
+
+from rose_ros import pixels
+from rose_ros.features.protocol import Look, Verifier
+from rose_ros.pictures import Picture
+from rose_ros.search.judge import Judgement, Observation, confidence, judge
+from rose_ros.search.spots import Spot
+
+PICTURES = 24  # kept decoded
+RIVAL = 1.0  # log odds: in a clip that is seen, a spot this close to the best may be the object and that a look-alike
+SAME_SPOT = 0.5  # intersection over union from which two looks in a keyframe are of one thing
+# A spot that nearly repeats one that was looked at waits behind the others, by this many log odds for each repeat.
+# If that one fell short of a sighting by SETTLED log odds, it is not looked at at all.
+REPEAT_WAIT, SETTLED = 1.0, 2.0
+
+
+class Footage(Hashable, Protocol):
+    """A stored clip, or a live keyframe."""
+
+    leads: list["Lead"]
+
+    def picture(self, keyframe: int) -> Picture | None: ...
+
+
+@dataclass(eq=False)
+class Lead:
+    """A spot on its way through the verifier."""
+
+    footage: Footage
+    spot: Spot
+    look: Look
+    open: bool  # it is likely, and has neither had its second look nor been settled by another's
+
+    @property
+    def observation(self) -> Observation:
+        return Observation(self.spot.keyframe, self.look.area, self.look.odds, self.look.final)
+
+
+class Verification:
+    def __init__(self, verifier: Verifier, min_confidence: float) -> None:
+        self.verifier, self._min_confidence = verifier, min_confidence
+        self.repeats = 0  # leads that waited or were settled as near-duplicates
+        self.lacks_pictures = False  # some likely spot has none
+        self._looked: list[Lead] = []
+        self._picture = lru_cache(PICTURES)(lambda footage, keyframe: footage.picture(keyframe))
+
+    def add(self, footage: Footage, spots: Iterable[Spot]) -> list[Lead]:
+        known = {lead.spot for lead in footage.leads}
+        looks = (
+            (spot, self.verifier.begin(spot.area, spot.score, spot.contrast)) for spot in spots if spot not in known
+        )
+        leads = [Lead(footage, spot, look, look.promising) for spot, look in looks]
+        footage.leads += leads
+        return leads
+
+    def judge(self, leads: list[Lead]) -> Judgement:
+        complete = not any(lead.open for lead in leads)
+        return judge((lead.observation for lead in leads), self._min_confidence, complete)
+
+    def follow(self, leads: Iterable[Lead], budget: int, enough: Callable[[Lead], bool] | None = None) -> None:
+        """Takes steps until the verifier has spent `budget`. `enough` says which leads are no longer needed."""
+        enough, order = enough or self._outdone, count()
+        queue = [(-lead.look.odds, next(order), 0, lead) for lead in leads if lead.open]
+        heapq.heapify(queue)
+        while queue:
+            _, _, waited, lead = heapq.heappop(queue)
+            if self.verifier.spent >= budget and confidence(lead.look.odds) < self._min_confidence / 2:
+                return  # but never with a sighting all but made
+            if self.verifier.spent >= 2 * budget:
+                return
+            if enough(lead):
+                continue
+            if not lead.look.steps and len(alike := self._repeated_by(lead)) > waited:
+                self.repeats += not waited
+                lead.open = not all(map(self._settles, alike))
+                waited = len(alike)
+            elif not self._step(lead):
+                continue
+            if lead.open:
+                heapq.heappush(queue, (REPEAT_WAIT * waited - lead.look.odds, next(order), waited, lead))
+
+    def _step(self, lead: Lead) -> bool:
+        """False without a picture to look at."""
+        twins = (one for one in lead.footage.leads if one.look.final and one.spot.keyframe == lead.spot.keyframe)
+        if any(pixels.iou(one.look.area, lead.look.area) > SAME_SPOT for one in twins):
+            lead.open = False
+            return True
+        if (picture := self._picture(lead.footage, lead.spot.keyframe)) is None:
+            self.lacks_pictures = True
+            return False
+        if not lead.look.steps:
+            self._looked.append(lead)
+        lead.look = self.verifier.step(picture, lead.look)
+        lead.open = lead.look.promising
+        return True
+
+    def _outdone(self, lead: Lead) -> bool:
+        judgement = self.judge(lead.footage.leads)
+        return judgement.seen and confidence(lead.look.odds + RIVAL) < min(judgement.confidence, 0.5)
+
+    def _repeated_by(self, lead: Lead) -> list[Lead]:
+        return [one for one in self._looked if lead.spot.repeats(one.spot)]
+
+    def _settles(self, lead: Lead) -> bool:
+        return not lead.open and confidence(lead.look.odds + SETTLED) < self._min_confidence
