@@ -25,15 +25,23 @@ def find_sources(path: str | Path) -> list[Source | Remark]:
             return [Remark(f"{path}: there is no such file or folder", lost=True)]
         if path.name == "metadata.yaml":
             path = path.parent
-        found: list[Source | Remark] = list(_search(path)) if path.is_dir() else [_file(path)]
+        found: list[Source | Remark] = list(_search(path)) if path.is_dir() else list(_file(path))
     except OSError as error:
         return [Remark(f"{path}: {error.strerror}", lost=True)]
     return found or [Remark(f"{path}: it holds no bags, videos or images", lost=True)]
 
 
-def _file(path: Path) -> Source:
+def _file(path: Path) -> list[Source]:
     name = path.name.lower()
-    return Source("bag" if name.endswith(BAGS) else "images" if name.endswith(IMAGES) else "video", path, (path,))
+    if name.endswith(IMAGES):
+        return _images(path, (path,))
+    return [Source("bag" if name.endswith(BAGS) else "video", path, (path,))]
+
+
+def _images(path: Path, files: tuple[Path, ...]) -> list[Source]:
+    from rose_ros.sources.folders import image_sources  # its codecs are slow to import
+
+    return image_sources(path, files)
 
 
 def _search(top: Path) -> Iterator[Source | Remark]:
@@ -41,11 +49,7 @@ def _search(top: Path) -> Iterator[Source | Remark]:
     for place, folders, names in os.walk(top, onerror=errors.append):
         folder = Path(place)
         folders[:] = natsorted(name for name in folders if not name.startswith("."))
-        # Names that are numbers are stamps, and ".5" comes after ".25" there.
-        numeric = all(
-            Path(name).stem.replace(".", "", 1).isdecimal() for name in names if name.lower().endswith(IMAGES)
-        )
-        ordered = natsorted(names, alg=ns.IGNORECASE | (ns.FLOAT if numeric else ns.PATH))
+        ordered = natsorted(names, alg=ns.IGNORECASE | ns.PATH)
         bags, images, videos = (
             tuple(folder / name for name in ordered if name.lower().endswith(kind) and not name.startswith("."))
             for kind in (BAGS, IMAGES, VIDEOS)
@@ -54,10 +58,10 @@ def _search(top: Path) -> Iterator[Source | Remark]:
             # A recorder that was killed while compressing leaves a part twice, and the plain one is whole.
             yield Source("bag", folder, tuple(b for b in bags if b.suffix != ".zstd" or b.with_suffix("") not in bags))
         else:
-            yield from map(_file, bags)
-        yield from map(_file, videos)
+            yield from (Source("bag", bag, (bag,)) for bag in bags)
+        yield from (Source("video", video, (video,)) for video in videos)
         if images:
-            yield Source("images", folder, images)
+            yield from _images(folder, images)
     yield from (Remark(f"{error.filename}: {error.strerror}", lost=True) for error in errors)
 
 

@@ -14,6 +14,8 @@ class Source:
     kind: Literal["bag", "video", "images"]
     path: Path
     files: tuple[Path, ...]
+    stamps: tuple[int, ...] = ()  # of images that are dated
+    note: str = ""  # for the user
 
 
 @dataclass(frozen=True)

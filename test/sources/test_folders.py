@@ -4,6 +4,8 @@ import pytest
 
 from rose_ros.records import SECOND
 from rose_ros.sources.finding import find_sources
+from rose_ros.sources.folders import read_images
+from rose_ros.sources.footage import Taken
 
 
 def write(folder, names, taken=None):
@@ -42,6 +44,48 @@ def test_names_that_are_unix_times_are_the_stamps(tmp_path, read, stems):
 def test_exif_times_are_the_stamps_if_they_tell_the_images_apart(tmp_path, read, seconds, stamps):
     write(tmp_path, ["a.jpg", "b.jpg"], seconds)
     assert [each.frame.stamp / SECOND for each in read(tmp_path)[0]] == stamps
+
+
+def stamps_by_name(folder):
+    """Of each recording in the folder, in seconds."""
+    return [
+        {
+            file.name: each.frame.stamp / SECOND
+            for file, each in zip(source.files, (i for i in read_images(source) if isinstance(i, Taken)), strict=True)
+        }
+        for source in find_sources(folder)
+    ]
+
+
+@pytest.mark.parametrize("stray", ["preview.jpg", "0.jpg"])
+def test_a_stray_image_leaves_the_others_their_dates_and_is_named(tmp_path, stray):
+    write(tmp_path, ["1700000000.25.png", "1700000000.5.png", stray])
+    dated, undated = stamps_by_name(tmp_path)
+    assert list(dated.items()) == [("1700000000.25.png", 1700000000.25), ("1700000000.5.png", 1700000000.5)]
+    assert undated == {stray: 0}
+    remark = next(read_images(find_sources(tmp_path)[1]))
+    assert stray in remark.text and not remark.lost
+
+
+def test_each_image_keeps_the_date_that_it_has_whatever_lies_beside_it(tmp_path):
+    write(tmp_path, ["a.jpg", "d.png"], (20, 27))
+    write(tmp_path, ["1600000000.jpg", "b.png"])
+    (tmp_path / "c.jpg").write_text("damaged")
+    assert stamps_by_name(tmp_path) == [
+        {"1600000000.jpg": 1600000000},
+        {"a.jpg": 1700000000, "d.png": 1700000007},
+        {"b.png": 0, "c.jpg": 1},
+    ]
+
+
+def test_a_burst_within_one_second_keeps_its_date_and_all_its_frames(tmp_path):
+    write(tmp_path, ["a.jpg", "b.jpg", "c.jpg"], (20, 20, 21))
+    assert stamps_by_name(tmp_path) == [{"a.jpg": 1700000000, "b.jpg": 1700000000.5, "c.jpg": 1700000001}]
+
+
+def test_a_stray_image_leaves_numbered_frames_in_order(tmp_path):
+    write(tmp_path, ["0.25.png", "0.5.png", "preview.jpg"])
+    assert stamps_by_name(tmp_path) == [{"0.25.png": 0, "0.5.png": 1, "preview.jpg": 2}]
 
 
 def test_a_folder_is_searched_for_recordings(tmp_path):
