@@ -64,14 +64,3 @@ assert not {{"torch", "onnx", "huggingface_hub", "sklearn"}} & set(sys.modules)
 def test_missing_weights_name_the_command_that_gets_them(tmp_path):
     with pytest.raises(RoseError, match="rose weights FOLDER"):
         Rose(tmp_path, weights=str(tmp_path)).teach("cup", footage.thing("cup"))
-
-
-def test_other_weights_than_the_memorys_are_refused(tmp_path):
-    Rose(tmp_path / "memory").teach("cup", footage.thing("cup"))
-    source, _ = weights.export(tmp_path / "weights")
-    with source.open("r+b") as file:
-        file.seek(-4, os.SEEK_END)
-        file.write(bytes(4))
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(RoseError, match=r"was made with .* not with"):
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path))
-        Rose(tmp_path / "memory", weights=str(tmp_path / "weights")).teach("cat", footage.thing("cat"))

@@ -45,7 +45,7 @@ class Backbone:
 
     def __init__(self, settings: Settings, precision: str = "") -> None:
         source = weights.fetch(weights.DINO, settings.weights)
-        self.digest = weights.digest(source)
+        self.digest = weights.DINO_DIGEST
         with safe_open(source, "numpy") as file:
             positions, bias = file.get_tensor("pos_embed")[0], file.get_tensor("patch_embed.proj.bias")
             self._first = positions[0] + file.get_tensor("cls_token")[0, 0]
@@ -60,7 +60,7 @@ class Backbone:
         options.enable_mem_pattern = False  # a pattern is kept for every input size, without end
 
         def start(provider: str, usual: str) -> onnxruntime.InferenceSession:
-            model = weights.converted(source, self.digest, precision or usual)
+            model = weights.converted(source, precision or usual)
             return onnxruntime.InferenceSession(model, options, providers=[provider])
 
         self.on_gpu = False

@@ -20,7 +20,7 @@ class Vgg:
         with needs("paper"):
             import torch
             from torchvision.models import vgg16
-        from safetensors import SafetensorError, safe_open
+        from safetensors import safe_open
 
         torch.set_num_threads(settings.threads)
         if settings.device == "cuda" and not torch.cuda.is_available():
@@ -32,12 +32,8 @@ class Vgg:
 
         with torch.device("meta"):  # the classifier's 500 MB are never allocated
             layers = vgg16().features[:-1]
-        path = fetch(VGG, settings.weights)
-        try:
-            with safe_open(path, "pt") as file:
-                state = {name: file.get_tensor(f"features.{name}") for name in layers.state_dict()}
-        except SafetensorError as error:
-            raise RoseError(f"{path} does not hold VGG-16's weights ({error}); delete it and get it again") from None
+        with safe_open(fetch(VGG, settings.weights), "pt") as file:
+            state = {name: file.get_tensor(f"features.{name}") for name in layers.state_dict()}
         self.digest = hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in state.values())).hexdigest()[:16]
         layers.load_state_dict(state, assign=True)
         self._layers = layers.to(self._device, self._dtype, memory_format=torch.channels_last).eval()
