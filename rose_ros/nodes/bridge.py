@@ -47,5 +47,5 @@ def bridges(msg: Any) -> bool:
 def decode(msg: Any) -> Image:
     if not bridges(msg):
         return images.decode(msg)
-    images.check_size(msg.width, msg.height)
+    images.frame_bytes(msg)
     return np.asarray(working_bridge().imgmsg_to_cv2(msg, "rgb8"))

@@ -6,11 +6,12 @@ from typing import Any
 
 from rose_ros.errors import RoseError
 from rose_ros.geometry import nanoseconds
-from rose_ros.limits import MAX_PIXELS, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIEWS
+from rose_ros.limits import MAX_IMAGE_BYTES, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIEWS
 from rose_ros.nodes import bridge
 from rose_ros.nodes.messages import read_box
 from rose_ros.records import Near, Photo, Scope
-from rose_ros.sources.photos import crop, photo_from_message, photo_pixels
+from rose_ros.sources.images import LIMIT
+from rose_ros.sources.photos import crop, photo_bytes, photo_from_message
 
 
 def read_views(views: list[Any], boxes: list[Any]) -> list[Photo]:
@@ -19,8 +20,8 @@ def read_views(views: list[Any], boxes: list[Any]) -> list[Photo]:
         raise RoseError(f"the request has {len(views)} views; the most is {MAX_VIEWS}")
     if boxes and len(boxes) != len(views):
         raise RoseError(f"the request has {len(boxes)} boxes for {len(views)} views; give none, or one for each")
-    if (pixels := sum(map(photo_pixels, views))) > MAX_PIXELS:
-        raise RoseError(f"the views have {pixels / 1e6:.0f} megapixels together; the limit is {MAX_PIXELS // 10**6}")
+    if (size := sum(map(photo_bytes, views))) > MAX_IMAGE_BYTES:
+        raise RoseError(f"the views take {size / 1e6:,.0f} MB together when decoded; {LIMIT}")
     photos = [_photo(view) for view in views]
     for index, box in enumerate(map(read_box, boxes)):
         if any(box):

@@ -32,7 +32,7 @@ USUAL_POSE_TOPICS = ("/odom", "/pose")  # used where TF has no answer; other nam
 @dataclass
 class _Camera:
     frames: int = 0
-    stamped: bool = False  # some stamp is not zero
+    stamped: bool | None = None  # some stamp is not zero; None until a message could be read
     refusal: str = ""
 
 
@@ -42,6 +42,7 @@ def read_bag(source: Source, settings: Settings, topics: Sequence[str] = ()) -> 
     yield from (Remark(loss, lost=True) for loss in survey.losses + _missing_parts(source))
     cameras = yield from survey.choose([_absolute(topic) for topic in topics])
     total, count, unreadable = sum(camera.frames for camera in cameras.values()), 0, Counter[str]()
+    causes: dict[str, str] = {}
     locators = {topic: survey.locator(topic) for topic in cameras}
     # The same filter as in the survey gives each message the same `order`.
     for order, message in enumerate(_messages(source, survey.wanted, []) if cameras else ()):
@@ -50,13 +51,15 @@ def read_bag(source: Source, settings: Settings, topics: Sequence[str] = ()) -> 
         count += 1
         try:
             msg = message.parse()
-        except RoseError:
+        except RoseError as error:
             unreadable[topic] += 1
+            causes.setdefault(topic, str(error))
             continue
         stamp = nanoseconds(msg.header.stamp) if cameras[topic].stamped else message.logged
         locate = partial(locators[topic].viewpoint, topic, msg.header.frame_id, stamp, order)
         yield Taken(Frame(stamp, partial(images.decode, msg), locate), count / total, topic)
-    yield from (Remark(f"{topic}: {n} damaged messages were dropped", lost=True) for topic, n in unreadable.items())
+    for topic, cause in causes.items():
+        yield Remark(f"{topic}: {unreadable[topic]} unreadable messages were dropped; the first: {cause}", lost=True)
 
 
 class _Survey:
@@ -90,7 +93,7 @@ class _Survey:
                 yield Remark(f"it has no images on {topic}; its image topics: {known}", lost=True)
             elif refusal := self._cameras[topic].refusal:
                 yield Remark(f"cannot read {topic}: {refusal}", lost=bool(topics) or not usable)
-            elif not self._cameras[topic].stamped:
+            elif self._cameras[topic].stamped is False:
                 yield Remark(f"the stamps on {topic} are zero; the times of recording are used")
         if not (topics or self._cameras or self.losses):
             yield Remark("it has no image topics", lost=True)

@@ -3,16 +3,17 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
+from PIL import ImageMode, TiffImagePlugin
 
 from rose_ros.errors import RoseError
-from rose_ros.limits import MAX_PIXELS
+from rose_ros.limits import MAX_IMAGE_BYTES
 from rose_ros.records import Image
 
 # Pillow warns below our own limit, which `open_picture` enforces.
@@ -58,6 +59,7 @@ PLANAR = ("nv12", "nv21")
 DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1", "compresseddepth")
 VIDEO = ("264", "265", "hevc", "avc", "av1", "vp8", "vp9", "theora")
 FRAME_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
+LIMIT = f"the limit is {MAX_IMAGE_BYTES // 10**6} MB, or {MAX_IMAGE_BYTES // 3 // 10**6} megapixels of 8-bit colour"
 
 
 def is_raw(msg: Any) -> bool:
@@ -75,11 +77,41 @@ def check_kind(msg: Any) -> None:
         raise NotACamera(f"the encoding {label!r} is unknown; use an RGB, BGR, mono, YUV 4:2:2, NV12 or Bayer topic")
 
 
-def check_size(width: int, height: int) -> None:
+def checked_bytes(width: int, height: int, pixel_bytes: int = 3) -> int:
+    """The size of the decoded image, which is at least that of 8-bit RGB. Raises if it is empty or over the limit."""
     if width < 1 or height < 1:
         raise RoseError(f"the image is empty ({width}x{height})")
-    if width * height > MAX_PIXELS:
-        raise RoseError(f"the image is {width}x{height}; the limit is {MAX_PIXELS // 10**6} megapixels")
+    if (size := width * height * max(3, pixel_bytes)) > MAX_IMAGE_BYTES:
+        raise RoseError(f"the {width}x{height} image takes {size / 1e6:,.0f} MB when decoded; {LIMIT}")
+    return size
+
+
+def frame_bytes(msg: Any) -> int:
+    """`checked_bytes` of what `decode` would make of the message, from its header alone."""
+    check_kind(msg)
+    if is_raw(msg):
+        channels, depth, _ = LAYOUTS[msg.encoding.lower()]
+        return checked_bytes(int(msg.width), int(msg.height), channels * depth)
+    with open_picture(bytes(msg.data), FRAME_FORMATS) as picture:
+        return picture_bytes(picture, _stored_depth(picture))
+
+
+def picture_bytes(picture: PIL.Image.Image, depth: int = 1) -> int:
+    """`checked_bytes` of an opened picture, whose values take at least `depth` bytes."""
+    mode = ImageMode.getmode(picture.mode)
+    channels = 4 if picture.has_transparency_data else 3 if picture.mode == "P" else len(mode.bands)
+    pixel_bytes = channels * max(depth, np.dtype(mode.typestr).itemsize)
+    if isinstance(picture, TiffImagePlugin.TiffImageFile):  # a tile is decoded whole, however small the image
+        width, height = (picture.tag_v2.get(tag, 1) for tag in (TiffImagePlugin.TILEWIDTH, TiffImagePlugin.TILELENGTH))
+        checked_bytes(width, height, channels * _stored_depth(picture))
+    return checked_bytes(*picture.size, pixel_bytes)
+
+
+def _stored_depth(picture: Any) -> int:
+    """Bytes a value in the file. OpenCV keeps them all, while Pillow's mode shows deep colour as 8-bit."""
+    if picture.format == "TIFF":
+        return (int(max(picture.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (8,)))) + 7) // 8
+    return 2 if picture.format == "PNG" and any(";16" in tile.args for tile in picture.tile) else 1
 
 
 def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
@@ -87,15 +119,16 @@ def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     if values.dtype == np.uint8:
         return values
     used = int(values.max()).bit_length()
-    return np.asarray(values >> (max(10, used + used % 2) - 8)).astype(np.uint8)
+    result = np.empty(values.shape, np.uint8)
+    np.right_shift(values, max(10, used + used % 2) - 8, out=result, casting="unsafe")  # with no 16-bit copy
+    return result
 
 
 def raw_values(msg: Any) -> NDArray[np.uint8]:
     """Image -> (rows, width, channels) in the message's own colour layout, without padding."""
-    check_kind(msg)
+    frame_bytes(msg)
     encoding, width, height, step = msg.encoding.lower(), int(msg.width), int(msg.height), int(msg.step)
     channels, depth, _ = LAYOUTS[encoding]
-    check_size(width, height)
     planar = encoding in PLANAR
     if (width % 2 and (planar or channels == 2)) or (height % 2 and planar):
         raise RoseError(f"{encoding} cannot have the odd size {width}x{height}")
@@ -119,8 +152,9 @@ def decode_raw(msg: Any) -> Image:
 
 def decode_compressed(msg: Any) -> Image:
     """`sensor_msgs/CompressedImage` -> RGB."""
-    check_kind(msg)
-    with open_picture(bytes(msg.data), FRAME_FORMATS):
+    frame_bytes(msg)
+    decoded = None
+    with suppress(cv2.error):
         decoded = cv2.imdecode(np.frombuffer(msg.data, np.uint8), cv2.IMREAD_UNCHANGED)
     if decoded is None or decoded.dtype not in (np.uint8, np.uint16):
         raise RoseError(f"the {len(msg.data)} bytes of the compressed image are damaged, or not 8- or 16-bit")
@@ -141,12 +175,12 @@ def open_picture(file: Any, formats: tuple[str, ...]) -> Iterator[PIL.Image.Imag
     """A path or bytes -> the picture, its size checked and no pixels read. Later damage is a RoseError too."""
     try:
         with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=formats) as picture:
-            check_size(*picture.size)
+            picture_bytes(picture)
             yield picture
     except (RoseError, MemoryError):
         raise
     except PIL.Image.DecompressionBombError:
-        raise RoseError(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+        raise RoseError(f"the image is too large to decode; {LIMIT}") from None
     except PIL.UnidentifiedImageError:
         raise RoseError(f"it is empty or not an image ({', '.join(formats)} are read)") from None
     except Exception as error:  # each codec has its own exceptions for a damaged file

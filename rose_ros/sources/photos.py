@@ -51,8 +51,7 @@ def photo_from_message(msg: Any) -> Photo:
     """An Image or a CompressedImage -> a photo. A compressed one may hold any file that `load_photo` reads."""
     images.check_kind(msg)
     if not images.is_raw(msg):
-        from_camera = ";" in msg.format  # image_transport's label, which may announce Bayer or swapped channels
-        return Photo(images.decode_compressed(msg)) if from_camera else load_photo(bytes(msg.data))
+        return Photo(images.decode_compressed(msg)) if _from_camera(msg) else load_photo(bytes(msg.data))
     image = images.decode_raw(msg)
     if images.LAYOUTS[msg.encoding.lower()].channels < 4:
         return Photo(image)
@@ -60,13 +59,13 @@ def photo_from_message(msg: Any) -> Photo:
     return Photo(image, alpha if alpha.min() < alpha.max() else None)  # cameras pad with 0 or 255
 
 
-def photo_pixels(msg: Any) -> int:
-    """How many pixels decoding the message would give, from its header alone."""
-    if images.is_raw(msg):
-        return int(msg.width) * int(msg.height)
+def photo_bytes(msg: Any) -> int:
+    """How many bytes decoding the message would give, from its header alone. Raises if that is over the limit."""
+    if images.is_raw(msg) or _from_camera(msg):
+        return images.frame_bytes(msg)
     images.check_kind(msg)
     with images.open_picture(bytes(msg.data), FORMATS) as picture:
-        return picture.width * picture.height
+        return images.picture_bytes(picture)
 
 
 def crop(photo: Photo, box: Box) -> Photo:
@@ -76,6 +75,10 @@ def crop(photo: Photo, box: Box) -> Photo:
     left, top, right, bottom = _corners(box, (photo.image.shape[1], photo.image.shape[0]))
     part = np.s_[top:bottom, left:right]
     return Photo(photo.image[part], None if photo.alpha is None else photo.alpha[part])
+
+
+def _from_camera(msg: Any) -> bool:
+    return ";" in msg.format  # image_transport's label, which may announce Bayer or swapped channels
 
 
 def _corners(box: Box, size: tuple[int, int]) -> tuple[int, int, int, int]:
@@ -100,18 +103,26 @@ def _read(picture: PIL.Image.Image, corners: tuple[int, int, int, int], shrink: 
     scale = picture.width / width
     ImageOps.exif_transpose(picture, in_place=True)
     left, top, right, bottom = (round(edge * scale) for edge in corners)
-    picture = picture.crop((left, top, min(right, picture.width), min(bottom, picture.height)))
+    # Pillow copies the pixels even for a step that changes nothing, so those are left out.
+    if (part := (left, top, min(right, picture.width), min(bottom, picture.height))) != (0, 0, *picture.size):
+        picture = picture.crop(part)
     if picture.mode == "F":
         raise RoseError("it holds floating-point values, as a depth image does")
     if picture.mode.startswith("I"):
-        picture = PIL.Image.fromarray(images.to_bytes(np.asarray(picture).clip(0, 65535).astype(np.uint16)))
+        picture = PIL.Image.fromarray(images.to_bytes(np.asarray(picture).clip(0, 65535).astype(np.uint16, copy=False)))
     alpha = None
     if picture.has_transparency_data:
-        picture = picture.convert("RGBA")
+        picture = _in_mode(picture, "RGBA")
         alpha = np.asarray(picture.getchannel("A"))
-    picture = picture.convert("CMYK" if picture.mode == "CMYK" else "RGB").reduce(max(1, int(shrink * scale)))
+    picture = _in_mode(picture, "CMYK" if picture.mode == "CMYK" else "RGB")
+    if (factor := int(shrink * scale)) > 1:
+        picture = picture.reduce(factor)
     if profile:
         with suppress(ImageCms.PyCMSError):  # a damaged or unfitting profile leaves the colours as they are
             srgb = ImageCms.createProfile("sRGB")
             picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), srgb, outputMode="RGB") or picture
-    return Photo(np.asarray(picture.convert("RGB")), alpha if alpha is not None and alpha.min() < 255 else None)
+    return Photo(np.asarray(_in_mode(picture, "RGB")), alpha if alpha is not None and alpha.min() < 255 else None)
+
+
+def _in_mode(picture: PIL.Image.Image, mode: str) -> PIL.Image.Image:
+    return picture if picture.mode == mode else picture.convert(mode)

@@ -10,17 +10,21 @@ import av
 import numpy as np
 
 from rose_ros.errors import RoseError
+from rose_ros.limits import MAX_PIXELS
 from rose_ros.records import SECOND, Frame, Image
 from rose_ros.sources.footage import Remark, Taken
-from rose_ros.sources.images import check_size
+from rose_ros.sources.images import LIMIT, checked_bytes
 
 SLACK = 0.5  # seconds by which a whole file's packets may fall short of its stated length
+BOUNDED = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg decodes while it opens a file, and a stream may change its size
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise. Python 3.10 gets no later one.
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def read_video(path: Path, threads: int = 1) -> Iterator[Taken | Remark]:
     """Yields all that is readable, and then a remark if anything was not."""
     try:
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = av.open(str(path.absolute()), options=BOUNDED, **LENIENT_TAGS)
     except (av.FFmpegError, OSError) as error:
         cure = "; an MP4 that was cut off before its index needs a repair tool such as untrunc"
         raise RoseError(
@@ -31,9 +35,10 @@ def read_video(path: Path, threads: int = 1) -> Iterator[Taken | Remark]:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or not stream.codec_context or container.format.name == "tty":
             raise RoseError("it holds no video that can be decoded")
-        if stream.width:
-            check_size(stream.width, stream.height)
-        stream.codec_context.thread_count = threads
+        codec = stream.codec_context
+        if codec.width:
+            _check_size(codec.width, codec.height, codec.format)
+        codec.options, codec.thread_count = dict(BOUNDED), threads
         yield from _frames(container, stream, max(1, path.stat().st_size), threads)
 
 
@@ -51,19 +56,19 @@ def _frames(container: Any, stream: Any, size: int, threads: int) -> Iterator[Ta
             position, damaged = packet.pos or position, damaged or packet.is_corrupt
             try:
                 frames = packet.decode()
-            except av.InvalidDataError:
+            except (av.InvalidDataError, av.ArgumentError):  # the second for a frame past BOUNDED
                 frames, damaged = [], True
             for frame in frames:
                 damaged = damaged or frame.is_corrupt
                 # Bare streams have no times. AVI has none of its own for reordered frames: it runs at a fixed rate.
-                untimed = frame.pts is None or (container.format.name == "avi" and stream.has_b_frames)
+                untimed = frame.pts is None or (container.format.name == "avi" and stream.codec_context.has_b_frames)
                 time = time + period if untimed else frame.pts * stream.time_base
                 first = time if first is None else first
                 yield Taken(Frame(round((time - first) * SECOND), partial(convert, frame)), position / size)
     except av.FFmpegError:
         damaged = True
     if first is None:
-        raise RoseError("none of its frames can be decoded")
+        raise RoseError(f"none of its frames can be decoded: they are damaged or too large; {LIMIT}")
     if damaged or _is_cut_off(container, stream, reached):
         yield Remark(f"it is cut off or damaged; what was readable of {float(time - first):.1f} s is kept", lost=True)
 
@@ -77,8 +82,12 @@ def _is_cut_off(container: Any, stream: Any, reached: float) -> bool:
     return bool(container.duration and reached and reached < container.duration / av.time_base - SLACK)
 
 
+def _check_size(width: int, height: int, layout: av.VideoFormat | None) -> None:
+    checked_bytes(width, height, -(-layout.padded_bits_per_pixel // 8) if layout else 0)
+
+
 def _convert(reformatter: Any, threads: int, frame: av.VideoFrame) -> Image:
-    check_size(frame.width, frame.height)
+    _check_size(frame.width, frame.height, frame.format)
     try:
         image = reformatter.reformat(frame, format="rgb24", threads=threads).to_ndarray()
     except av.FFmpegError as error:

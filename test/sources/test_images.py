@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rose_ros.errors import RoseError
 from rose_ros.sources import images
-from rose_ros.sources.photos import photo_from_message, photo_pixels
+from rose_ros.sources.photos import photo_bytes, photo_from_message
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL")  # about the damaged files made here
 
@@ -86,7 +86,7 @@ def test_grey(ros, picture, encoding):
         ({"height": 49}, "9216 bytes, but 64x49 rgb8 takes 9408"),
         ({"step": 100}, "step is 100"),
         ({"width": 0}, "empty"),
-        ({"width": 2**32 - 1, "height": 2**32 - 1}, "120 megapixels"),
+        ({"width": 2**32 - 1, "height": 2**32 - 1}, "limit is 200 MB"),
         ({"encoding": "yuyv", "width": 63}, "odd size"),
     ],
 )
@@ -129,8 +129,8 @@ def test_a_small_file_that_claims_a_huge_size_is_refused_from_its_header(ros, pi
     data = bytearray(cv2.imencode(".png", picture)[1])
     data[16:24] = struct.pack(">II", side, side)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    for function in images.decode, photo_from_message, photo_pixels:
-        with pytest.raises(RoseError, match="120 megapixels"):
+    for function in images.decode, photo_from_message, photo_bytes:
+        with pytest.raises(RoseError, match="limit is 200 MB"):
             function(ros.compressed(bytes(data), "png"))
 
 
@@ -139,7 +139,7 @@ def assert_result_or_error(msg):
         with suppress(RoseError):
             image = function(msg)
             assert (image.dtype, image.shape[2]) == (np.uint8, 3)
-            assert image.size == 3 * photo_pixels(msg)
+            assert image.size <= photo_bytes(msg)
 
 
 SIZES = st.integers(0, 6) | st.integers(0, 2**32 - 1)
