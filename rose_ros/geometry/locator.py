@@ -80,7 +80,7 @@ class Locator:
         with self._lock:
             lens, base = self._chain(frame_id, stamp, order), self._chain(self._base, stamp, order)
             anchor = self._use_tf and (self._in_world(lens, stamp, order) or self._in_world(base, stamp, order))
-            if not anchor and (found := self._topic.at(stamp, order)):
+            if not anchor and (found := self._link(self._topic, stamp, order)):
                 anchor = *found, self._chain(self._topic_child, stamp, order)
         if not anchor:
             return Viewpoint(intrinsics=intrinsics)
@@ -100,11 +100,20 @@ class Locator:
         """Upwards as far as the links are fresh."""
         chain = {frame: Rigid()}
         while True:
-            link = (frame in self._moving and self._moving[frame].at(stamp, order)) or self._fixed.get(frame)
+            link = self._link(self._moving.get(frame), stamp, order) or self._fixed.get(frame)
             if not link or link[0] in chain:
                 return chain
             chain[link[0]] = link[1] @ chain[frame]
             frame = link[0]
+
+    def _link(self, track: Track | None, stamp: int, order: int) -> tuple[str, Rigid] | None:
+        """Of rival parents always the same one: the map, or one that leads further, or one that stands still."""
+
+        def rank(link: tuple[str, Rigid]) -> tuple[bool, bool, bool, str]:
+            parent = link[0]
+            return parent == self._map, parent in self._moving or parent in self._fixed, _is_world(parent), parent
+
+        return max(track.at(stamp, order), key=rank, default=None) if track else None
 
     def _in_world(self, chain: Chain, stamp: int, order: int) -> tuple[str, Rigid, Chain] | None:
         """A frame that does not move with the robot, the chain's place in it, and the chain."""
@@ -113,15 +122,18 @@ class Locator:
         if place := _between(self._chain(self._map, stamp, order), chain):
             return self._map, place, chain
         *below, top = chain
-        name = top.rpartition("/")[2]
         # A place on the robot's own body would read as "at the origin" for ever.
-        on_robot = top == self._base or name.startswith("base")
+        on_robot = top == self._base or top.rpartition("/")[2].startswith("base")
         moves_in_root = top not in self._moving and any(frame in self._moving for frame in below)
-        return (top, chain[top], chain) if not on_robot and (name.startswith(WORLD_FRAMES) or moves_in_root) else None
+        return (top, chain[top], chain) if not on_robot and (_is_world(top) or moves_in_root) else None
 
 
 def _name(frame: str) -> str:
     return frame.lstrip("/")  # ROS 1 wrote both "/map" and "map"
+
+
+def _is_world(frame: str) -> bool:
+    return frame.rpartition("/")[2].startswith(WORLD_FRAMES)
 
 
 def _values(p: Any, q: Any) -> Values | None:

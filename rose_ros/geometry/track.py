@@ -2,6 +2,7 @@
 
 from array import array
 from bisect import bisect_left
+from operator import attrgetter
 
 from rose_ros.geometry.rigid import Rigid
 from rose_ros.records import SECOND
@@ -12,6 +13,7 @@ JUMP = SECOND  # a sample further back than this is a clock jump, not a late mes
 MAX_SAMPLES = 20_000  # of a bounded history, whatever the stamps do
 TRIM_EVERY = 256  # samples; trimming moves the whole array
 NEAR = 4  # messages; lets a stretch of one sample serve the frames beside it
+MAX_LANES = 4  # parents that one frame can have at a time
 
 Values = tuple[float, float, float, float, float, float, float]  # position, then orientation
 
@@ -22,11 +24,12 @@ class Stretch:
     def __init__(self, parent: str, order: int) -> None:
         self.parent = parent
         self.first = self.last = order
+        self.added = 0
         self.stamps = array("q")
         self.values = array("d")
 
     def add(self, stamp: int, values: Values, order: int) -> None:
-        self.last = order
+        self.last, self.added = order, self.added + 1
         if not self.stamps or stamp > self.stamps[-1]:
             self.stamps.append(stamp)
             self.values.extend(values)
@@ -45,6 +48,10 @@ class Stretch:
         age, nearest = min((abs(stamps[i] - stamp), i) for i in (after - 1, after) if 0 <= i < len(stamps))
         return self._sample(nearest) if age <= MAX_AGE else None
 
+    def spans(self, stamp: int, order: int) -> bool:
+        """Give or take the age of a fresh sample at its end, where the next one may be on its way."""
+        return self.first <= order and self.stamps[0] <= stamp <= self.stamps[-1] + MAX_AGE
+
     def distance(self, stamp: int, order: int) -> float:
         """How many messages lie between `order` and where this stretch would have `stamp`."""
         share = bisect_left(self.stamps, stamp) / len(self.stamps)
@@ -59,29 +66,42 @@ class Track:
     """Keeps `history` nanoseconds since the last clock jump, or with None everything.
 
     After a jump back one stamp can mean two moments. `order`, a message's place in its bag, tells them apart.
+    Publishers that disagree about the parent each get a lane: a list of stretches that follow one another.
     """
 
     def __init__(self, history: int | None) -> None:
         self._history = history
-        self._added = 0
-        self.stretches: list[Stretch] = []
+        self._lanes: list[list[Stretch]] = []  # the longest silent first
 
     def add(self, parent: str, stamp: int, values: Values, order: int) -> None:
-        last = self.stretches[-1] if self.stretches else None
-        if last is None or last.parent != parent or stamp < last.stamps[-1] - JUMP:
+        lanes = self._lanes
+        index = next((n for n, lane in enumerate(lanes) if lane[-1].parent == parent), None)
+        interrupted = index != len(lanes) - 1
+        lane = lanes.pop(index or 0) if index is not None or len(lanes) == MAX_LANES else []
+        step = stamp - lane[-1].stamps[-1] if lane else 0
+        if index is None or step < -JUMP or (interrupted and step > MAX_GAP):
             if self._history is not None:
-                self.stretches.clear()
-            last = Stretch(parent, order)
-            self.stretches.append(last)
-        last.add(stamp, values, order)
-        self._added += 1
-        if self._history is not None and self._added % TRIM_EVERY == 0:
-            last.trim(self._history)
+                lane.clear()
+                lanes[:] = [other for other in lanes if stamp >= other[-1].stamps[-1] - JUMP]
+            lane.append(Stretch(parent, order))
+        lanes.append(lane)
+        lane[-1].add(stamp, values, order)
+        if self._history is not None and lane[-1].added % TRIM_EVERY == 0:
+            lane[-1].trim(self._history)
 
-    def at(self, stamp: int, order: int) -> tuple[str, Rigid] | None:
-        """The parent and the place in it; None where nothing fresh is known."""
-        stretches = self.stretches
-        if len(stretches) > 1:
-            near = (each for each in stretches if each.distance(stamp, order) <= (each.last - each.first) / 2 + NEAR)
-            stretches = sorted(near, key=lambda each: each.distance(stamp, order))
-        return next(((each.parent, place) for each in stretches if (place := each.at(stamp))), None)
+    def at(self, stamp: int, order: int) -> list[tuple[str, Rigid]]:
+        """Each parent of which something fresh is known, and the place in it.
+
+        Only those that were being published at that moment, if there are any.
+        """
+        found = [each for lane in self._lanes if (each := self._in_lane(lane, stamp, order))]
+        current = [(stretch, place) for stretch, place in found if stretch.spans(stamp, order)]
+        return [(stretch.parent, place) for stretch, place in current or found]
+
+    def _in_lane(self, lane: list[Stretch], stamp: int, order: int) -> tuple[Stretch, Rigid] | None:
+        if len(lane) > 1 or len(self._lanes) > 1:
+            index = bisect_left(lane, order, key=attrgetter("last"))
+            around = lane[max(0, index - NEAR) : index + NEAR + 1]
+            near = (each for each in around if each.distance(stamp, order) <= (each.last - each.first) / 2 + NEAR)
+            lane = sorted(near, key=lambda each: each.distance(stamp, order))
+        return next(((each, place) for each in lane if (place := each.at(stamp))), None)

@@ -1,3 +1,4 @@
+import cProfile
 import math
 import tracemalloc
 from types import SimpleNamespace as Msg
@@ -26,22 +27,22 @@ def point(values):
 
 
 class Robot(Locator):
-    def __init__(self, mount=OPTICAL, lens="optical", **settings):
-        super().__init__(Settings(**settings), "boot", history_s=10)
-        self.lens = lens
+    def __init__(self, mount=OPTICAL, lens="optical", history_s=10, **settings):
+        super().__init__(Settings(**settings), "boot", history_s)
+        self.lens, self.order = lens, 0
         self.link(None, "base_link", lens, (0.2, 0, 1), mount)
 
     def link(self, time, parent, child, position, orientation=LEVEL):
         move = Msg(translation=point(position), rotation=point(orientation))
         link = Msg(header=header(time or 0, parent), child_frame_id=child, transform=move)
-        self.add_transforms(Msg(transforms=[link]), static=time is None)
+        self.add_transforms(Msg(transforms=[link]), time is None, self.order)
 
     def drive(self, times, y=0):
         for time in times:
             self.link(time, "odom", "base_link", (time, y, 0))
 
     def at(self, time):
-        return self.viewpoint("/cam/image", self.lens, round(time * SECOND))
+        return self.viewpoint("/cam/image", self.lens, round(time * SECOND), self.order)
 
 
 def test_a_chain_of_map_odom_base_and_camera_is_interpolated():
@@ -118,6 +119,60 @@ def test_clock_jumps_never_give_a_pose_from_the_other_side():
     assert (robot.at(2.5).base.position, robot.at(7).pose) == ((2.5, 1, 0), None)
     robot.drive([1e9, 1e9 + 1])
     assert (robot.at(5e8).pose, robot.at(1e9 + 0.5).base.position[0]) == (None, 1e9 + 0.5)
+
+
+RIVALS = {
+    "two parents": lambda n: [("odom", 0), ("map", 0)],
+    "two clocks": lambda n: [("odom", 0), ("odom", 1000)],
+    "a new parent each time": lambda n: [("odom", 0), (f"tag{n}", 0)],
+}
+
+
+@pytest.mark.parametrize("rivals", RIVALS)
+def test_the_work_for_a_bag_with_rival_publishers_grows_linearly(rivals):
+    def calls(samples):
+        robot = Robot(history_s=None)
+        with cProfile.Profile() as profile:
+            for n in range(samples):
+                for parent, offset in RIVALS[rivals](n):
+                    robot.order += 1
+                    robot.link(n / 10 + offset, parent, "base_link", (n, 0, 0))
+            for n in range(samples):
+                robot.order = 2 * n + 1
+                assert robot.at(n / 10).base.position[0] == pytest.approx(n)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(400) < 4.5 * calls(100)
+
+
+@pytest.mark.parametrize("history_s", [10, None])
+@pytest.mark.parametrize(
+    ("parents", "frame"), [(("odom", "map"), "map"), (("map", "odom"), "map"), (("odom", "tag"), "odom")]
+)
+def test_of_two_parents_every_frame_gets_the_same_one_interpolated(history_s, parents, frame):
+    robot = Robot(history_s=history_s)
+    for time in range(1, 9):
+        for parent in parents:
+            robot.link(time, parent, "base_link", (time, parent == frame, 0))
+    poses = [robot.at(time + 0.25).base for time in range(1, 8)]
+    assert [(pose.frame, pose.position) for pose in poses] == [(frame, (time + 0.25, 1, 0)) for time in range(1, 8)]
+
+
+@pytest.mark.parametrize("history_s", [10, None])
+def test_a_parent_that_takes_over_serves_from_then_on(history_s):
+    robot = Robot(history_s=history_s)
+    robot.drive([1, 2, 3])
+    for time in 3.4, 4:
+        robot.link(time, "map", "base_link", (time, 0, 0))
+    assert [robot.at(time).base.frame for time in (2, 3, 3.4, 4)] == ["odom", "odom", "map", "map"]
+
+
+def test_a_parent_from_before_a_clock_jump_is_forgotten():
+    robot = Robot()
+    for time in 7, 8:
+        robot.link(time, "map", "base_link", (0, 0, 0))
+    robot.drive(range(10))
+    assert robot.at(7.5).base.frame == "odom"
 
 
 def test_a_late_message_takes_its_place():
