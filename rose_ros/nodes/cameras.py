@@ -92,7 +92,8 @@ class CameraTopic:
     def _cure(self) -> str:
         return (
             "Best-effort drops large images: make the publisher reliable, or start it and the recorder with "
-            f"FASTRTPS_DEFAULT_PROFILES_FILE={shipped('config/fastdds.xml')}"
+            f"FASTRTPS_DEFAULT_PROFILES_FILE={shipped('config/fastdds.xml')} "
+            "(from Kilted on, FASTDDS_DEFAULT_PROFILES_FILE)"
         )
 
     def _say_once(self, matter: str, message: str) -> str:
