@@ -1,163 +1,111 @@
-"""Accuracy on a labelled split as it is, and under harder conditions.
+"""Accuracy on a labelled split as it is, and under other settings and conditions.
 
-usage: python benchmarks/accuracy.py SPLIT WALK_VIDEO [CONDITION...]
+usage: python benchmarks/accuracy.py SPLIT FOLDER [CONDITION...]
+
+FOLDER keeps a memory for each condition, so that a second run only searches.
 """
 
 import sys
-import tempfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
-from trials import Trials, read_video, report
+from trials import ask, read_video, record, report
 
-from rose_ros.bench.split import Appearance, load_split
-from rose_ros.demo import footage
-from rose_ros.pixels import cut, resize
+from rose_ros import Rose
+from rose_ros.bench.split import is_located, load_split
 
-CROWD = 1_000
-WIDTHS = (96, 64, 48, 32, 24)
-
-
-def films(split, alter=lambda frames, name: frames):
-    return ((path.name, alter(read_video(path), path.name)) for path in split.clips)
+WIDTHS = (0, 0.04, 0.06, 0.1, 0.2, 1.01)  # of the frame
+REPEATS = 20
 
 
-def run(trials, label, split, added, **options):
-    searcher = trials.record(label, added, split.fps, **options)
-    report(label, split, results := [trials.ask(searcher, question) for question in split.questions])
-    return searcher, results
+def films(split, alter=list):
+    return ((path.name, alter(read_video(path))) for path in split.clips)
 
 
-def relight(frames, rng):
-    gains = np.exp(rng.uniform(-0.15, 0.15, 3) + rng.uniform(-0.4, 0.3))
-    return [cv2.transform(frame, np.diag(gains)) for frame in frames]
+def recorded(folder, split, added, **settings):
+    rose = Rose(folder, **settings)
+    return rose if rose.clips(limit=1) else record(rose, added, split.fps)
 
 
-def plain(trials, split, walk):
-    searcher, results = run(trials, "plain", split, films(split))
-    print(f"  {searcher.memory.usage()[1] / len(split.clips) / 1000:.0f} KB a clip")
-    checked = [
-        (match["confidence"], Path(match["source"]).name in question.shown)
-        for question, result in zip(split.questions, results, strict=True)
-        for match in result["matches"]
-        if match["checked"] and match["source"] not in question.unsure
-    ]
-    for low, high in (0, 0.1), (0.1, 0.4), (0.4, 0.7), (0.7, 0.9), (0.9, 1.01):
-        right = [shown for confidence, shown in checked if low <= confidence < high]
-        print(f"  confidence {low} to {min(high, 1)}: {np.mean(right):.2f} of {len(right)} matches are right")
+def run(folder, split, added, **settings):
+    rose = recorded(folder, split, added, **settings)
+    report(folder.name, split, results := [ask(rose, question) for question in split.questions])
+    verdicts = dict(Counter(result["verdict"] for result in results))
+    print(f"  {rose.memory.usage()[1] / len(rose.clips()) / 1000:.0f} KB a clip; {verdicts}", flush=True)
+    return results
 
 
-def absent(trials, split, walk):
-    """Each query among only the clips that lack its object, so that any `seen` is a false alarm."""
-    searcher, results = trials.record("plain", films(split), split.fps), []
-    for question in split.questions:
-        hidden = [
-            searcher.memory.load(c.id)
-            for c in searcher.memory.clips()
-            if c.source in {*question.shown, *question.unsure}
+def plain(folder, split):
+    """Also by the object's greatest width in a clip, and by confidence."""
+    results, shown, checked = run(folder / "plain", split, films(split)), [], []
+    widths = {path.name: read_video(path)[0].shape[1] for path in split.clips}
+    for question, result in zip(split.questions, results, strict=True):
+        confirmed = set()
+        for match in result["matches"]:
+            appearances = question.shown.get(name := Path(match["source"]).name, [])
+            right = is_located(match, appearances, split.fps) if split.strict else bool(appearances)
+            confirmed |= {name} if right and match["seen"] else set()
+            checked += [(match["confidence"], right)] if match["checked"] and name not in question.unsure else []
+        shown += [
+            (max(one.box[2] for one in appearances) / widths[name], name in confirmed)
+            for name, appearances in question.shown.items()
         ]
-        if hidden:
-            searcher.memory.forget([recording.clip.id for recording in hidden])
-        results.append(trials.ask(searcher, question))
-        for recording in hidden:
-            searcher.memory.put(recording)
-    report("absent", replace(split, questions=[replace(question, shown={}) for question in split.questions]), results)
+    for label, cases, edges in ("width", shown, WIDTHS), ("confidence", checked, (0, 0.1, 0.4, 0.7, 0.9, 1.01)):
+        for low, high in zip(edges, edges[1:], strict=False):
+            if within := [right for value, right in cases if low <= value < high]:
+                print(f"  {label} {low} to {min(high, 1)}: {np.mean(within):.2f} of {len(within)}")
 
 
-def views(trials, split, walk):
+def detail(folder, split):
+    for value in 0, 0.5, 2:
+        run(folder / f"detail-{value}", split, films(split), detail=value)
+
+
+def views(folder, split):
     """All of an object's photos as one query."""
-    searcher = trials.record("plain", films(split), split.fps)
-    split = one_for_each_object(whole := split)
-    photos = [[other.photo for other in whole.questions if other.object == one.object] for one in split.questions]
-    report("views", split, map(trials.ask, [searcher] * len(photos), split.questions, photos))
+    rose, firsts = recorded(folder / "plain", split, films(split)), {one.object: one for one in split.questions}
+    results = [ask(rose, one, [q.photo for q in split.questions if q.object == name]) for name, one in firsts.items()]
+    report("views", replace(split, questions=list(firsts.values())), results)
 
 
-def no_pictures(trials, split, walk):
-    run(trials, "no_pictures", split, films(split), pictures=False)
+def no_pictures(folder, split):
+    run(folder / "no_pictures", split, films(split), pictures=False)
 
 
-def light(trials, split, walk):
-    """Each clip gets its own white balance (each channel within 15 %) and exposure (0.67 to 1.35)."""
-    rng = np.random.default_rng(0)
-    run(trials, "light", split, films(split, lambda frames, _: relight(frames, rng)))
-
-
-def blur(trials, split, walk):
+def blur(folder, split):
     """Every frame is smeared sideways over 7 px."""
-    run(trials, "blur", split, films(split, lambda frames, _: [cv2.blur(frame, (7, 1)) for frame in frames]))
+    run(folder / "blur", split, films(split, lambda frames: [cv2.blur(frame, (7, 1)) for frame in frames]))
 
 
-def joined(trials, split, walk):
-    """Each two clips become one."""
-    places, parts = {}, films(split)
-    for (name, first), (other, second) in zip(parts, parts, strict=False):
-        places |= {name: (name, 0), other: (name, len(first))}
-        trials.record("joined", [(name, first + second)], split.fps)
+def repeats(folder, split):
+    """Each clip 20 times, each time with its own shift (1 %), turn (1 degree), exposure (8 %) and noise.
 
-    def relabel(question):
-        shown = {}
-        for clip, appearances in question.shown.items():
-            name, offset = places[clip]
-            shown.setdefault(name, []).extend(replace(one, frame=one.frame + offset) for one in appearances)
-        return replace(question, shown=shown, unsure={places[clip][0] for clip in question.unsure} - set(shown))
+    Where a split is not strict its objects are pasted into a few frames of a walk, and only those are repeated.
+    """
+    rng = np.random.default_rng(0)
 
-    run(trials, "joined", replace(split, questions=list(map(relabel, split.questions))), ())
+    def varied(frames):
+        height, width = frames[0].shape[:2]
+        warp = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1, 1), 1)
+        warp[:, 2] += rng.uniform(-0.01, 0.01, 2) * width
+        gain, noise = rng.uniform(0.92, 1.08), 2 * rng.standard_normal(frames[0].shape, np.float32)
+        moved = (cv2.warpAffine(frame, warp, (width, height), borderMode=cv2.BORDER_REFLECT) for frame in frames)
+        return [(frame * np.float32(gain) + noise).clip(0, 255).astype(np.uint8) for frame in moved]
 
+    def passes():
+        for name, frames in films(split):
+            yield name, frames
+            labelled = {one.frame for question in split.questions for one in question.shown.get(name, ())}
+            if repeated := frames if split.strict else [frames[n] for n in sorted(labelled)]:
+                yield from ((name, varied(repeated)) for _ in range(REPEATS - 1))
 
-def crowd(trials, split, walk):
-    """With CROWD more clips of two keyframes: zoomed, mirrored and relit cuts of the walk and of shipped photos."""
-    rng, walked = np.random.default_rng(0), read_video(walk)
-
-    def view(image):
-        height, width = image.shape[:2]
-        part = rng.uniform(0.4, 1) * min(width / 4, height / 3)
-        x, y = rng.uniform(0, width - 4 * part), rng.uniform(0, height - 3 * part)
-        return resize(
-            cut(image, (int(x), int(y), int(4 * part), int(3 * part)))[:, :: rng.choice([1, -1])].copy(), 640, 480
-        )
-
-    def source(n):
-        return footage.scene(rng.choice(list(footage.SCENES))) if n % 4 == 0 else walked[rng.integers(len(walked))]
-
-    trials.record("crowd", ((f"other-{n}", relight([view(source(n)), view(source(n))], rng)) for n in range(CROWD)), 1)
-    run(trials, "crowd", split, films(split))
-
-
-def small(trials, split, walk):
-    """Each labelled box is shrunk to a width and pasted, where it was, on a frame of its clip that has no object."""
-    split = one_for_each_object(split)
-    for width in WIDTHS:
-
-        def shrunk(one, width=width):
-            x, y, w, h = one.box
-            scale = min(1, width / w)
-            return Appearance(one.frame, (x + w * (1 - scale) / 2, y + h * (1 - scale) / 2, w * scale, h * scale))
-
-        def alter(frames, name):
-            shown = [one for question in split.questions for one in question.shown.get(name, ())]
-            numbers = {one.frame for one in shown}
-            empty = [frame for n, frame in enumerate(frames) if n not in numbers]
-            altered = [empty[n // 2 % len(empty)].copy() if n in numbers else frame for n, frame in enumerate(frames)]
-            for one in shown:
-                place = cut(altered[one.frame], tuple(map(int, shrunk(one).box)))
-                place[:] = resize(cut(frames[one.frame], tuple(map(int, one.box))), *place.shape[1::-1])
-            return altered
-
-        questions = [replace(q, shown={c: list(map(shrunk, s)) for c, s in q.shown.items()}) for q in split.questions]
-        run(trials, f"{width} px", replace(split, questions=questions), films(split, alter))
-
-
-def one_for_each_object(split):
-    return replace(split, questions=list({question.object: question for question in split.questions[::-1]}.values()))
+    run(folder / "repeats", split, passes())
 
 
 if __name__ == "__main__":
-    conditions = {
-        test.__name__: test for test in (plain, no_pictures, joined, views, absent, small, crowd, light, blur)
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        shared = Trials(folder), load_split(sys.argv[1]), sys.argv[2]
-        for name in sys.argv[3:] or conditions:
-            conditions[name](*shared)
+    conditions = {test.__name__: test for test in (plain, detail, views, no_pictures, blur, repeats)}
+    for name in sys.argv[3:] or conditions:
+        conditions[name](Path(sys.argv[2]), load_split(sys.argv[1]))

@@ -26,7 +26,7 @@ FOLDS = 5
 FIRMNESS = 0.1  # strong regularisation: there are only about a hundred objects, and the measures overlap
 # A small object is hard to confirm and a large one easy to mistake for its like, so those cases weigh more.
 STRICT_HIT, LENIENT_MISS = 1.5, 2.0
-SHIFT = 0.35  # log odds, which puts the chosen balance of misses and false alarms at a confidence of 0.7
+SHIFT = 0.6  # log odds, which puts the chosen balance of misses and false alarms at a confidence of 0.7
 
 
 def examples(rose, split, question):

@@ -60,9 +60,9 @@ class Maker:
     def grow(self, memory, count, pictures):
         """Fills `memory` up to `count` clips, in large transactions."""
         memory.adopt(self.identity)
+        memory.budget.remember()
         for first in range(memory.usage()[0], count, 100):
             with memory.database.write() as db:
-                memory.budget.remember(db)
                 for _ in range(first, min(first + 100, count)):
                     rows.write(db, self.recording(pictures), int(time.time()))
 

@@ -18,9 +18,10 @@
     base_frame: base_link
     pose_topic: ""        # a pose or odometry topic to use in place of TF
 
-    budget_mb: 2000.0     # the oldest clips go first
+    # The memory keeps these two once they are given. A new one starts with the values below.
+    # budget_mb: 2000.0   # the oldest clips go first
+    # min_free_mb: 200.0  # disk left for others
     max_age_days: 0.0     # 0: no limit
-    min_free_mb: 200.0    # disk left for others
 
     threads: 1            # for each node
     device: auto          # auto, cpu or cuda

@@ -30,9 +30,8 @@ def go_to(node, name):
     if not reply.seen:
         return reply.message
     match = reply.matches[0]
-    # A goal in `odom` may be from an earlier boot, and would then lead somewhere else.
-    if not match.has_goal or match.goal.header.frame_id != "map":
-        return f"{name} was seen, but not at a known place on the map"
+    if not match.has_goal:
+        return f"{name} was seen, but not at a place that is known now"
 
     deadline = time.monotonic() + 10.0
     while not goals.get_subscription_count():

@@ -9,13 +9,15 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from rose_ros.settings import Settings
+from rose_ros.settings import Settings, refuse_misspelt
 
 CONFIG = Path(__file__).parents[1] / "config" / "rose.yaml"
 
 
 def nodes(context):
     given = context.launch_configurations
+    named = [name for name, value in given.items() if value]
+    refuse_misspelt(named, excused=named)  # an including file's `camera` may well stand beside `cameras`
     # Only what was given overrides the file. Text stays text, even if it reads as a number.
     overrides = {
         entry.name: ParameterValue(

@@ -14,7 +14,7 @@ uint32 image_width                   # of the source frame
 uint32 image_height
 bool has_pose                        # false: `pose` means nothing
 geometry_msgs/PoseStamped pose       # the camera at `stamp`, or the base where the camera is not in TF
-bool has_goal                        # false: `goal` means nothing
+bool has_goal                        # false: `goal` means nothing, or is from a run that no longer holds
 geometry_msgs/PoseStamped goal       # the base on the floor, turned towards the object
 string run                           # poses compare only within one frame and run
 sensor_msgs/CompressedImage picture  # the whole frame, scaled down; no data when pictures are off

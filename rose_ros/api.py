@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rose_ros.errors import RoseError
+from rose_ros.features import verifies
 from rose_ros.features.protocol import Query
 from rose_ros.limits import MAX_TOP_K
-from rose_ros.memory import Memory
+from rose_ros.memory import Memory, Taught
 from rose_ros.memory.objects import key_of
 from rose_ros.recording.pipeline import Pipeline
-from rose_ros.records import EVERYTHING, Answer, Scope
+from rose_ros.records import EVERYTHING, Answer, Clip, Scope
 from rose_ros.search.searcher import Searcher
 from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
@@ -36,7 +37,8 @@ class Rose:
 
     def close(self) -> None:
         if self._searcher:
-            self._searcher.ranker.close()
+            self._searcher.close()
+            self._searcher = None
         self.memory.close()
 
     def __enter__(self) -> "Rose":
@@ -86,17 +88,43 @@ class Rose:
         scope = self.memory.resolve(scope)
         subject = Query.from_arrays(self.memory.objects.get(name)) if name else load_views(views)
         if not self.memory.clips(limit=1):
-            return Answer(False, f"the memory {self.memory.folder} is empty: no clip has been recorded yet")
+            return Answer("unknown", f"unknown: the memory {self.memory.folder} is empty")
         searcher = self._load()
         query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
         return searcher.search(query, scope, top_k, latest, needed)
 
-    def teach(self, name: str, views: Views) -> None:
-        """Keeps the object's features, but no pixels, under `name`. Teaching a name again replaces them."""
+    def teach(self, name: str, views: Views, replace: bool = False) -> None:
+        """Keeps the object's features, but no pixels, under `name`. A known name gains these views, unless they are to
+        `replace` its own."""
         key_of(name)
-        photos, pipeline = load_views(views), self.pipeline
+        photos, pipeline, objects = load_views(views), self.pipeline, self.memory.objects
         self.memory.adopt(pipeline.identity)
-        self.memory.objects.put(name, pipeline.front_end.query(photos).to_arrays())
+        query = pipeline.front_end.query(photos)
+        if not replace and objects.has(name):
+            query = pipeline.front_end.join(Query.from_arrays(objects.get(name)), query)
+        objects.put(name, query.to_arrays())
+
+    def watch(self, name: str, on: bool = True) -> None:
+        """Has the memory's recorders announce a taught object on sight."""
+        if on and (identity := self.memory.identity) and not verifies(identity.preset):
+            raise RoseError(f"a watch needs the second look, which this memory's preset, {identity.preset}, lacks")
+        self.memory.objects.watch(name, on)
+
+    def objects(self) -> list[Taught]:
+        return self.memory.objects.list()
+
+    def remove(self, name: str) -> None:
+        self.memory.objects.remove(name)
+
+    def clips(self, scope: Scope = EVERYTHING, limit: int | None = None) -> list[Clip]:
+        return self.memory.clips(scope, limit)
+
+    def forget(
+        self, ids: Sequence[str] = (), scope: Scope = EVERYTHING, everything: bool = False, dry_run: bool = False
+    ) -> tuple[int, int]:
+        """Wipes the clips that match both `ids` and `scope`, or only counts them. Returns how many go and stay."""
+        count = (self.memory.forgetting.count if dry_run else self.memory.forget)(ids, scope, everything)
+        return count, self.memory.usage()[0] - (count if dry_run else 0)
 
     def keep_up(self) -> None:
         """Brings a large memory's index up to date in the background. Searches do so too; this is for idle hours."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SECOND = 1_000_000_000
+CALENDAR = 10**9 * SECOND  # 2001; smaller stamps are undated: they count from the start of a video or a simulation
 
 Image = NDArray[np.uint8]  # (height, width, 3), RGB
 Floats = NDArray[np.float32]
@@ -15,6 +16,7 @@ Labels = NDArray[np.intp]
 Arrays = dict[str, NDArray[Any]]
 Box = tuple[int, int, int, int]  # x, y, width, height in pixels
 Area = tuple[float, float, float, float]  # left, top, right, bottom as fractions of an image
+Span = tuple[int, int]  # first and last stamp
 Verdict = Literal["seen", "not_seen", "unknown"]
 WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 
@@ -49,6 +51,7 @@ class Frame:
     stamp: int
     decode: Callable[[], Image]  # raises RoseError
     locate: Callable[[], Viewpoint] = Viewpoint
+    shown: float = 0.0  # when a live camera took it, by `time.monotonic`
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,15 @@ class Photo:
 
 
 @dataclass(frozen=True)
+class Detection:
+    """What a watch confirmed in a live keyframe."""
+
+    query: str  # the digest of the object's features
+    area: Area
+    odds: float  # log odds
+
+
+@dataclass(frozen=True)
 class Keyframe:
     """What is kept of a frame that was described."""
 
@@ -67,6 +79,7 @@ class Keyframe:
     size: tuple[int, int]  # width and height in the source
     viewpoint: Viewpoint = Viewpoint()
     picture: bytes = b""  # empty when pictures are off
+    detections: tuple[Detection, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -91,6 +104,8 @@ class Recording:
     clip: Clip
     keyframes: list[Keyframe]
     arrays: Arrays  # the clip model's arrays, and the places of its atoms
+    holes: list[Span] = field(default_factory=list)  # between these stamps, keyframes were dropped under load
+    aliases: list[str] = field(default_factory=list)  # other paths under which its file was indexed
 
 
 @dataclass(frozen=True)
@@ -110,7 +125,7 @@ class Near:
     y: float
     radius: float
     frame: str = "map"
-    run: str = ""  # empty: the newest run that has poses in `frame`
+    run: str = ""  # empty: of the runs with poses in `frame` that the rest of the scope takes in, the latest
 
 
 @dataclass(frozen=True)
@@ -119,7 +134,7 @@ class Scope:
 
     since: int | None = None
     until: int | None = None
-    camera: str = ""  # a clip's camera or its source
+    camera: str = ""  # a clip's camera, or its source's path or file name
     robot: str = ""
     near: Near | None = None
 
@@ -156,7 +171,11 @@ class Match:
 class Answer:
     """Matches, best first, and the verdict."""
 
-    seen: bool
-    message: str
+    verdict: Verdict
+    message: str  # the verdict, then its cause and any notes, set apart by semicolons
     matches: list[Match] = field(default_factory=list)
-    searched: list[tuple[int, int]] = field(default_factory=list)  # the stretches of time that the answer covers
+    searched: list[Span] = field(default_factory=list)  # the stretches of time that the answer covers
+
+    @property
+    def seen(self) -> bool:
+        return self.verdict == "seen"

@@ -1,5 +1,7 @@
 """Every setting, declared once. ROS parameters, command options and the docs' table are made from this."""
 
+import difflib
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ from rose_ros.errors import RoseError
 
 PRESETS = ("default", "paper")
 MODELS = ("dictionary", "subspace", "sparse-ae", "ksparse-ae", "kmedoids", "smrs", "exhaustive")
+NO_SLIPS = ("mode", "robots")  # close to a setting's name, but usual in the launch files that include ours
 
 # Who reads a setting. "record" is the recorder node and `rose index`; "live" is the recorder node alone.
 ALL = ("record", "search")
@@ -54,27 +57,31 @@ class Settings:
     map_frame: str = setting(
         "map", RECORD, "The frame for poses. Where TF does not reach it, the root of the camera's tree."
     )
-    map_name: str = setting(
-        "", RECORD, "Names a saved map. Poses in `map_frame` then compare across restarts and robots."
-    )
+    map_name: str = setting("", ALL, "Names a saved map. Poses in `map_frame` then compare across restarts and robots.")
     base_frame: str = setting("base_link", RECORD, "The robot's base, for navigation goals.")
     pose_topic: str = setting("", RECORD, "A pose or odometry topic to use in place of TF.")
 
-    budget_mb: float = setting(2000.0, RECORD, "The most that the memory's files may take, in MB.", span=(1.0, 1e9))
+    budget_mb: float | None = setting(
+        None, RECORD, "The most that the memory's files may take, in MB. Not set: its own, or 2000.", span=(1.0, 1e9)
+    )
     max_age_days: float = setting(0.0, RECORD, "Clips recorded longer ago are deleted. 0: no limit.", span=(0.0, 1e5))
-    min_free_mb: float = setting(200.0, RECORD, "Free disk to leave for others, in MB.", span=(0.0, 1e9))
+    min_free_mb: float | None = setting(
+        None, RECORD, "Free disk to leave for others, in MB. Not set: the memory's own, or 200.", span=(0.0, 1e9)
+    )
 
     min_confidence: float = setting(
         0.7,
         (*SEARCH, *LIVE),
-        "The confidence at which the best match is seen. Higher: fewer false alarms, more misses.",
+        "The confidence from which a match is seen. Higher: fewer false alarms, more misses.",
         span=(0.01, 0.99),
     )
 
     def __post_init__(self) -> None:
+        if not self.memory.strip():  # an unset shell variable would mean the working folder
+            raise RoseError("memory is empty; give the memory's folder")
         for entry in fields(self):
             value, span, choices = getattr(self, entry.name), entry.metadata["span"], entry.metadata["choices"]
-            if span and not span[0] <= value <= span[1]:
+            if span and value is not None and not span[0] <= value <= span[1]:
                 raise RoseError(f"{entry.name} is {value}; it must be from {span[0]:g} to {span[1]:g}")
             if choices and value not in choices:
                 raise RoseError(f"{entry.name} is {value!r}; choose from {', '.join(filter(None, choices))}")
@@ -82,3 +89,15 @@ class Settings:
     @property
     def folder(self) -> Path:
         return Path(self.memory).expanduser()
+
+
+def refuse_misspelt(names: Collection[str], excused: Collection[str] = ()) -> None:
+    """For where unknown names must be let through, since they may be meant for others: a node's parameters, and a
+    launch file's arguments. One that is close to a setting's name is a slip, unless that setting is `excused`."""
+    known = [entry.name for entry in fields(Settings)]
+    for name in sorted(set(names) - set(known)):
+        word = name.lower().replace("-", "_")
+        without_unit = [one for one in known if "_" in word and one.startswith(f"{word}_")]
+        for meant in without_unit or difflib.get_close_matches(word, known, n=1, cutoff=0.8):
+            if meant not in excused and name not in NO_SLIPS:
+                raise RoseError(f"there is no setting {name!r}; it is called {meant!r}")

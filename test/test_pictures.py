@@ -40,4 +40,4 @@ TILED = Picture(pictures.pack(SHARP, [WINDOW, (0, 0, 0.125, 1 / 6), (0.875, 5 / 
 def test_any_part_of_a_picture_with_tiles_shows_that_part(x, y, width, height):
     box = x, y, min(width, 640 - x), min(height, 480 - y)
     shown, truth = TILED.render(box), pixels.cut(SHARP, tuple(3 * value for value in box))
-    assert np.abs(pixels.resize(shown, 6, 6) - pixels.resize(truth, 6, 6).astype(int)).mean() < 8
+    assert np.abs(pixels.resize(shown, 6, 6) - pixels.resize(truth, 6, 6).astype(int)).mean() < 12

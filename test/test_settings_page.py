@@ -21,7 +21,7 @@ def row(entry):
     default = str(entry.default).lower() if isinstance(entry.default, bool) else entry.default
     values = " to ".join(f"{limit:,.10g}" for limit in span) if span else ", ".join(f"`{c}`" for c in choices if c)
     readers = ", ".join(READERS[user] for user in entry.metadata["users"])
-    shown = "empty" if default in ("", ()) else f"`{default}`"
+    shown = "not set" if default is None else "empty" if default in ("", ()) else f"`{default}`"
     return f"| `{entry.name}` | {shown} | {values} | {readers} | {entry.metadata['about']} |\n"
 
 

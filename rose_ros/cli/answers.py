@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import Any
 
 from rose_ros.cli import terminal
-from rose_ros.cli.times import CALENDAR, show_length, show_span
-from rose_ros.records import SECOND, Answer, Clip, Match, Pose
+from rose_ros.cli.times import show_length, show_span
+from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Match, Pose
 
 
 def clip_json(clip: Clip) -> dict[str, Any]:
@@ -19,7 +19,8 @@ def answer_json(query: str, answer: Answer, offsets: bool = True) -> dict[str, A
     """Without `offsets` the sources' first stamps are unknown, as in a robot's reply."""
     return {
         "query": query,
-        "seen": bool(answer.seen),
+        "verdict": answer.verdict,
+        "seen": answer.seen,
         "message": answer.message,
         "searched": [[start / SECOND, end / SECOND] for start, end in answer.searched],
         "matches": [_match_json(match) | ({} if offsets else {"offset_s": None}) for match in answer.matches],
@@ -36,14 +37,13 @@ def print_answer(query: str, answer: Answer) -> None:
 
 
 def verdict(answer: Answer) -> str:
+    """With every note of the message."""
+    first, *notes = answer.message.split("; ")
+    headline = "NOT SEEN" if answer.verdict == "not_seen" else f"UNKNOWN: {first.removeprefix('unknown: ')}"
     if best := next((match for match in answer.matches if match.seen), None):
         place = f", from {show_place(best.sighting.pose)}" if best.sighting and best.sighting.pose else ""
-        return f"SEEN at {when(best)} in {show_source(best.clip)}{place}."
-    if answer.matches and not any(match.checked for match in answer.matches):
-        return f"{answer.message[:1].upper()}{answer.message[1:]}."
-    if answer.matches:
-        return "NOT SEEN. These clips come closest, but none is sure enough."
-    return f"NOT SEEN ({answer.message})."
+        headline = f"SEEN at {when(best)} in {show_source(best.clip)}{place}"
+    return f"{'; '.join([headline, *notes])}."
 
 
 def coverage(searched: Sequence[tuple[int, int]]) -> str:

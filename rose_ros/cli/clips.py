@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from rose_ros.cli.answers import clip_json, show_source
-from rose_ros.cli.options import Json, open_memory, with_scope, with_settings
-from rose_ros.cli.terminal import complain, count, say, say_json, table
-from rose_ros.cli.times import CALENDAR, show_length, show_span
+from rose_ros.cli.options import Json, Robot, Yes, open_memory, reach, with_scope, with_settings
+from rose_ros.cli.terminal import complain, confirm, count, say, say_json, table
+from rose_ros.cli.times import show_length, show_span
 from rose_ros.errors import RoseError
+from rose_ros.limits import MAX_TOP_K
 from rose_ros.records import SECOND, Scope
 from rose_ros.settings import Settings
 
@@ -44,12 +45,16 @@ def clips(
     *,
     top: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the newest N.")] = None,
     as_json: Json = False,
+    namespace: Robot = None,
     scope: Scope,
     settings: Settings,
 ) -> None:
     """List clips, newest first."""
-    with open_memory(settings) as memory:
-        found = memory.clips(scope, top)
+    with reach(settings, namespace) as target:
+        found = target.clips(scope, top)
+    if namespace and not top and len(found) == MAX_TOP_K:
+        complain(f"a robot lists at most {MAX_TOP_K:,} clips; --until gives the earlier ones")
+    _say_left_out(settings, namespace, scope)
     if as_json:
         for clip in found:
             say_json(clip_json(clip))
@@ -65,18 +70,22 @@ def forget(
     *,
     ids: Annotated[list[str] | None, typer.Argument(metavar="CLIP", help="Clip IDs.", show_default=False)] = None,
     everything: Annotated[bool, typer.Option("--everything", help="Wipe all clips. Taught objects stay.")] = False,
+    yes: Yes = False,
+    namespace: Robot = None,
     scope: Scope,
     settings: Settings,
 ) -> None:
     """Wipe the clips that match all that is given."""
-    with open_memory(settings) as memory:
-        only_since = not ids and scope == Scope(scope.since) and scope.since is not None
-        if only_since and (scope.since or 0) < CALENDAR and memory.clips(Scope(since=CALENDAR), 1):
-            raise RoseError(
-                "a plain number in --since counts seconds from 1970 and takes in every dated clip; give a date"
-            )
-        unknown = [clip_id for clip_id in ids or () if not memory.has(clip_id)]
-        say(f"Forgot {count(memory.forget(ids or (), scope, everything), 'clip')}.")
+    ids = ids or []
+    with reach(settings, namespace) as target:
+        going, staying = target.forget(ids, scope, everything, dry_run=True)
+        unknown = [one for one in ids if not target.forget([one], dry_run=True)[0]] if going < len(ids) else []
+        if going > staying:
+            confirm(f"this forgets {going:,} of the memory's {count(going + staying, 'clip')}", yes)
+        say(f"Forgot {count(target.forget(ids, scope, everything)[0], 'clip')}.")
+        if scope.camera and not going and not target.clips(Scope(camera=scope.camera), 1):
+            raise RoseError(f"the memory had no clip of a topic or file called {scope.camera!r}")
+    _say_left_out(settings, namespace, scope)
     if unknown:
         raise RoseError(f"the memory had no clip {', '.join(map(repr, unknown))}")
 
@@ -95,3 +104,10 @@ def check(*, settings: Settings) -> None:
         complain(text)
     say(f"{count(report.clips, 'sound clip')}, {count(len(report.problems), 'problem')}.")
     raise typer.Exit(0 if report.ok else 1)
+
+
+def _say_left_out(settings: Settings, namespace: str | None, scope: Scope) -> None:
+    if namespace is None:
+        with open_memory(settings) as memory:
+            for note in memory.left_out(scope):
+                complain(note)

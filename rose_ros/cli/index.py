@@ -1,13 +1,14 @@
 """Commands that fill a folder: `index`, `merge` and `weights`."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rose_ros.cli.options import with_settings
-from rose_ros.cli.terminal import complain, count, progress_bar, say
+from rose_ros.cli.options import Yes, with_settings
+from rose_ros.cli.terminal import complain, confirm, count, progress_bar, say
 from rose_ros.settings import Settings
 
 
@@ -19,17 +20,19 @@ def index(
         list[str] | None, typer.Option(help="A camera to take from bags; may be repeated. Default: all.")
     ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster; `local` starts one.")] = None,
+    yes: Yes = False,
     settings: Settings,
 ) -> None:
     """Add videos, bags and folders of images to a memory."""
     from rose_ros.api import Rose
 
     with Rose.open(settings) as rose, progress_bar("Indexing") as progress:
+        rose.memory.budget.confirm = partial(confirm, yes=yes)
         report = rose.index(paths, topic or (), progress, ray)
     for text in report.notes + report.problems:
         complain(text)
     if report.evicted:
-        complain(f"{count(report.evicted, 'clip')} made room, oldest first; see --budget-mb and --min-free-mb")
+        complain(f"{count(report.evicted, 'clip')} went for the limits that were given, oldest first")
     if report.frames:
         known = f"; it had {report.known:,} already" if report.known else ""
         kept = f"{count(report.keyframes, 'keyframe')} from {count(report.frames, 'frame')}"

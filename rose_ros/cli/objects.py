@@ -1,14 +1,14 @@
 """Commands for named objects: `teach`, `objects` and `watch`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rose_ros.cli.options import BoxText, Json, Namespace, open_memory, parse_box, with_settings
+from rose_ros.cli.options import BoxText, Json, Robot, parse_box, reach, with_settings
 from rose_ros.cli.search import load
 from rose_ros.cli.terminal import count, say, say_json, table
-from rose_ros.errors import RoseError, needs
+from rose_ros.errors import RoseError
 from rose_ros.settings import Settings
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The object's name.", show_default=False)]
@@ -25,42 +25,40 @@ def teach(
     camera: Annotated[
         str, typer.Option(metavar="TOPIC", help="Teach a running robot what this camera shows now.")
     ] = "",
-    namespace: Namespace = "/rose",
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the views that the name has.")] = False,
+    namespace: Robot = None,
     settings: Settings,
 ) -> None:
-    """Give an object a name, from photos or from a robot's camera."""
+    """Give an object a name, or a known name more views, from photos or from a robot's camera."""
     if bool(photos) == bool(camera):
         raise RoseError("give either photos or --camera TOPIC" + (", not both" if camera else ""))
-    if photos:
-        from rose_ros.api import Rose
-
-        with Rose.open(settings) as rose:
-            rose.teach(name, load(photos, box))
-    else:
-        with needs("ros"):
-            from rose_ros.nodes.client import Client
-
-        with Client(namespace=namespace) as robot:
-            robot.teach(name, camera=camera, box=parse_box(box))
-    say(f"Taught {name!r} from {count(len(photos), 'photo') if photos else camera}.")
+    views: dict[str, Any] = {"camera": camera, "box": parse_box(box)} if camera else {}
+    namespace = "/rose" if camera and namespace is None else namespace
+    with reach(settings, namespace, create=True) as target:
+        target.teach(name, load(photos, box) if photos else (), replace, **views)
+    say(f"Taught {name!r} from {count(len(photos), 'photo') if photos else camera}, in {namespace or settings.folder}.")
 
 
 @with_settings("memory")
 def watch(
-    *, name: Name, off: Annotated[bool, typer.Option("--off", help="End the watch.")] = False, settings: Settings
+    *,
+    name: Name,
+    off: Annotated[bool, typer.Option("--off", help="End the watch.")] = False,
+    namespace: Robot = None,
+    settings: Settings,
 ) -> None:
     """Have the recorder announce a taught object on sight."""
-    with open_memory(settings) as memory:
-        memory.objects.watch(name, not off)
+    with reach(settings, namespace) as target:
+        target.watch(name, not off)
     say(f"{'No longer watching' if off else 'Watching'} for {name!r}.")
 
 
 @app.command("list")
 @with_settings("memory")
-def list_objects(*, as_json: Json = False, settings: Settings) -> None:
+def list_objects(*, as_json: Json = False, namespace: Robot = None, settings: Settings) -> None:
     """List taught objects."""
-    with open_memory(settings) as memory:
-        taught = memory.objects.list()
+    with reach(settings, namespace) as target:
+        taught = target.objects()
     if as_json:
         for each in taught:
             say_json(asdict(each))
@@ -71,8 +69,8 @@ def list_objects(*, as_json: Json = False, settings: Settings) -> None:
 
 @app.command()
 @with_settings("memory")
-def remove(*, name: Name, settings: Settings) -> None:
+def remove(*, name: Name, namespace: Robot = None, settings: Settings) -> None:
     """Remove a taught object and its watch."""
-    with open_memory(settings) as memory:
-        memory.objects.remove(name)
+    with reach(settings, namespace) as target:
+        target.remove(name)
     say(f"Removed {name!r}.")

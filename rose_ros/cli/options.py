@@ -3,7 +3,8 @@
 import inspect
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,12 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rose_ros.cli.times import parse_time
-from rose_ros.errors import RoseError
+from rose_ros.errors import RoseError, needs
 from rose_ros.records import Box, Near, Scope
 from rose_ros.settings import Settings
 
 if TYPE_CHECKING:
+    from rose_ros.api import Rose
     from rose_ros.memory import Memory
+    from rose_ros.nodes.client import Client
 
 Command = Callable[..., None]
 
@@ -25,14 +28,16 @@ BoxText = Annotated[
     str, typer.Option("--box", metavar="X,Y,W,H", help="The object's place, in the upright photo's pixels.")
 ]
 Namespace = Annotated[str, typer.Option(help="The namespace of the robot's nodes.")]
+Robot = Annotated[str | None, typer.Option("--namespace", help="Go to the robot whose nodes run there, such as /rose.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleting most of the memory.")]
 
 TIME_HELP = "'20m ago', 'yesterday', '14:30', '2025-03-01 14:30', or a stamp in seconds."
 SCOPE = {
     "since": ("TIME", f"Only from this time: {TIME_HELP}"),
     "until": ("TIME", "Only up to this time. A day includes all of itself."),
-    "camera": ("NAME", "Only this topic or file."),
+    "camera": ("NAME", "Only this topic, or this file, by its name or path."),
     "robot": ("NAME", "Only this robot."),
-    "near": ("X,Y,RADIUS[,FRAME[,RUN]]", "Only within so many metres of a point; by default in the newest run of map."),
+    "near": ("X,Y,RADIUS[,FRAME[,RUN]]", "Only within so many metres of a point; by default in the latest run of map."),
 }
 
 
@@ -63,24 +68,39 @@ def parse_box(text: str) -> Box | None:
     return x, y, width, height
 
 
-def existing(settings: Settings) -> Settings:
-    """A mistyped folder must not read as a memory in which nothing was ever seen."""
-    if not settings.folder.exists():
-        raise RoseError(f"there is no memory in {settings.folder}; give --memory, or fill one with `rose index`")
-    return settings
+@contextmanager
+def reach(settings: Settings, namespace: str | None, create: bool = False) -> Iterator["Rose | Client"]:
+    """The running robot in `namespace`, or else the memory's folder."""
+    if namespace is None:
+        from rose_ros.api import Rose
+
+        with Rose.open(settings) as rose:
+            if not create:
+                rose.memory.database.require()
+            yield rose
+        return
+    if settings.memory != Settings.memory or not namespace:
+        raise RoseError("give either --memory or --namespace, not both" if namespace else "--namespace is empty")
+    with needs("ros"):
+        from rose_ros.nodes.client import Client
+
+    with Client(namespace=namespace) as robot:
+        yield robot
 
 
 def open_memory(settings: Settings) -> "Memory":
     from rose_ros.memory import Memory
 
-    return Memory(existing(settings).folder, settings)
+    memory = Memory(settings.folder, settings)
+    memory.database.require()
+    return memory
 
 
 def _scope(**given: str | None) -> Scope:
     if empty := [name for name, text in given.items() if text == ""]:  # an unset shell variable would widen `forget`
         raise RoseError(f"--{empty[0]} is empty")
     since, until, camera, robot, near = (given[name] or "" for name in SCOPE)
-    if camera and os.path.exists(camera):  # noqa: PTH110 (a name may be too long to be a path)
+    if (os.sep in camera or camera in (os.curdir, os.pardir)) and os.path.exists(camera):  # noqa: PTH110
         camera = os.path.abspath(camera)  # noqa: PTH100 (as it was stored)
     place = None
     if near:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rose_ros.cli.answers import show_source
-from rose_ros.cli.times import CALENDAR, show_time
-from rose_ros.records import Answer, Match, Pose
+from rose_ros.cli.times import show_time
+from rose_ros.records import CALENDAR, Answer, Match, Pose
 
 MARKS = 12  # matches that are not `seen` are marked only up to this rank
 SIDE, MARGIN = 300, 24  # of a path plot, in its own units

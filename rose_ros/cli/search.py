@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rose_ros.cli import answers, terminal
-from rose_ros.cli.options import BoxText, Json, Namespace, existing, parse_box, with_scope, with_settings
+from rose_ros.cli.options import BoxText, Json, Namespace, parse_box, with_scope, with_settings
 from rose_ros.errors import RoseError, needs
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.records import Answer, Photo, Pose, Scope
@@ -42,7 +42,8 @@ def search(
     from rose_ros.api import Rose
 
     queries = _queries(photos or [], name, views, box)
-    with Rose.open(existing(settings)) as rose:
+    with Rose.open(settings) as rose:
+        rose.memory.database.require()
         find = partial(rose.search, name=name, scope=scope, top_k=top, latest=latest)
         _answer(queries, box, find, as_json, html, partial(rose.memory.path, replace(scope, near=None)))
 

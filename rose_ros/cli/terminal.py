@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from rose_ros.errors import RoseError
+
 
 def printable(text: str) -> str:
     """A file's name may hold a terminal's control codes, or bytes that are not Unicode."""
@@ -19,6 +21,14 @@ def say(text: str) -> None:
 
 def complain(text: str) -> None:
     print(f"rose: {printable(text)}", file=sys.stderr)
+
+
+def confirm(warning: str, yes: bool) -> None:
+    """Says it, and on a terminal asks whether to go on."""
+    asks = sys.stdin.isatty() and not yes
+    complain(f"{warning}. Go on? [y/N]" if asks else warning)
+    if asks and sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise RoseError("stopped, as you asked")
 
 
 def say_json(value: Any) -> None:

@@ -1,16 +1,19 @@
 """Stamps as people type and read them, in local time."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from rose_ros.errors import RoseError
-from rose_ros.records import SECOND
+from rose_ros.records import CALENDAR, SECOND
 
-CALENDAR = 10**9 * SECOND  # 2001; smaller stamps count from the start of a video or a simulation
 UNITS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86400, "weeks": 604800}
 NUMBER = r"\d{1,12}(?:\.\d+)?"
 AMOUNT = rf"({NUMBER}) ?([a-z]+) ?"
+COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[ t_-]?(\d\d)(\d\d)(\d\d)?)?")  # 20250301, 20250301T1430
+DATE_FORMS = {4: ["%Y"], 6: ["%Y%m", "%y%m%d", "%d%m%y"], 8: ["%d%m%Y", "%m%d%Y"], 10: ["%Y%m%d%H"]}  # by digits
+ROUNDING = 1_000  # ns: how far a stamp in JSON, which is a float, may be from the true one
 MOMENT = re.compile(
     r"(?P<day>today|yesterday|\d{4}-\d\d-\d\d)?[ t]?"
     r"(?:(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d)?)(?P<fraction>\.\d+)? ?(?P<zone>z|[+-]\d\d:\d\d)?)?"
@@ -18,11 +21,17 @@ MOMENT = re.compile(
 
 
 def parse_time(text: str, end: bool = False, now: datetime | None = None) -> int:
-    """With `end`, a day means its last instant. Forms that could be misread, such as 01/02/03, are refused."""
+    """With `end`, a day, a minute or a second means its last instant, so that a printed time takes in its moment.
+
+    Forms that could be misread, such as 01/02/03, are refused.
+    """
     words, now = " ".join(text.lower().split()), now or datetime.now()
+    if compact := COMPACT.fullmatch(words):
+        year, month, day, *clock = filter(None, compact.groups())
+        words = f"{year}-{month}-{day} {':'.join(clock)}".strip()
     try:
-        if re.fullmatch(NUMBER, words):
-            return int(Decimal(words) * SECOND)
+        if re.fullmatch(rf"{NUMBER}|\d+\.\d s", words):
+            return _seconds(words.removesuffix(" s"), end, now)
         if re.fullmatch(rf"{NUMBER} ?s[a-z]*", words):  # into a video, or ago?
             raise ValueError(words)
         if words == "now" or re.fullmatch(rf"(?:{AMOUNT})+?(?:ago)?", words):
@@ -37,7 +46,7 @@ def parse_time(text: str, end: bool = False, now: datetime | None = None) -> int
 
 def show_time(stamp: int) -> str:
     if stamp < CALENDAR:
-        return f"{stamp / SECOND:.1f} s"
+        return f"{stamp // (SECOND // 10) / 10:.1f} s"
     return f"{datetime.fromtimestamp(stamp // SECOND):%Y-%m-%d %H:%M:%S}"
 
 
@@ -58,6 +67,24 @@ def show_length(seconds: float) -> str:
     )
 
 
+def _seconds(number: str, end: bool, now: datetime) -> int:
+    if _could_be_a_date(number, now):
+        raise RoseError(f"{number!r} could be a date or seconds; write it as 2025-03-01 or as {number}.0")
+    stamp, decimals = int(Decimal(number) * SECOND), len(number.partition(".")[2])
+    if decimals > 3:
+        return stamp + (ROUNDING if end else -ROUNDING)
+    return stamp + SECOND // 10**decimals - 1 if end and (decimals or stamp >= CALENDAR) else stamp
+
+
+def _could_be_a_date(number: str, now: datetime) -> bool:
+    """Of the last twenty years or the next."""
+    for form in DATE_FORMS.get(len(number), ()):
+        with suppress(ValueError):
+            if -1 <= now.year - datetime.strptime(number, form).year <= 20:
+                return True
+    return False
+
+
 def _unit(word: str) -> int:
     for name, seconds in UNITS.items():
         if name.startswith(word):
@@ -73,7 +100,9 @@ def _moment(match: re.Match[str], end: bool, now: datetime) -> int:
         return _stamp(midnight + timedelta(days=1)) - 1 if end else _stamp(midnight)
     zone = (match["zone"] or "").replace("z", "+00:00")
     moment = datetime.fromisoformat(f"{day} {match['hour']:0>2}{match['rest']}{zone}")
-    return _stamp(moment) + int(Decimal(match["fraction"] or 0) * SECOND)
+    fraction = match["fraction"] or "."
+    length = SECOND // 10 ** (len(fraction) - 1) if match["rest"].count(":") == 2 else 60 * SECOND
+    return _stamp(moment) + int(Decimal(f"0{fraction}") * SECOND) + (max(0, length - 1) if end else 0)
 
 
 def _stamp(moment: datetime) -> int:

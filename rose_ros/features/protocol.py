@@ -1,5 +1,6 @@
 """What a front end does: frames to region features, photos to a query, and a query to its verifier."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -35,6 +36,10 @@ class Query:
     parts: Floats  # (p, d), unit length
     weights: Floats  # (p,), summing to 1
     templates: Arrays = field(default_factory=dict)  # for the front end's own verifier, under names that it gives
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.parts.tobytes()).hexdigest()[:16]
 
     def to_arrays(self) -> Arrays:
         return {"parts": self.parts, "weights": self.weights, **self.templates}
@@ -88,6 +93,9 @@ class FrontEnd(Describer, Protocol):
 
     def zoom(self, image: Image, areas: Sequence[Area]) -> list[Regions]:
         """Windows of one frame, in the same space as whole frames."""
+
+    def join(self, known: Query, new: Query) -> Query:
+        """One object, with the views of both."""
 
     def verifier(self, query: Query) -> Verifier | None:
         """None for features that can only rank."""

@@ -9,11 +9,11 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,6 +106,7 @@ class Shortlist:
 
         with self._memory.database.read() as db:
             uid, clip_bytes = get_meta(db, "uid"), index_files.clip_bytes(db)
+        wipes = self._memory.forgetting.wipes
         revisions, numbers, _, _ = self._memory.catalogue()
         covers = self._covers(revisions := revisions[revisions <= newest])
         for path in index_files.every_file(self._memory.folder) - {file.path for file, mine in covers if len(mine)}:
@@ -129,24 +130,25 @@ class Shortlist:
         size, pieces = build(covered, atoms_of)
         if not size or not self._fits(size, old):
             return False
-        left = self._memory.catalogue()[1]
-        gone = np.setdiff1d(numbers[start:end], left)
-        if not len(left) or (gone > left.min()).any():  # forgotten meanwhile, so nothing of them may be written
-            return len(left) > 0
+        with self._memory.database.write():  # a `forget` either ends before this, or finds the file and deletes it
+            if self._memory.forgetting.wipes == wipes:
+                self._replace(old, index_files.name(uid, covered), pieces)
+        return True
+
+    def _replace(self, old: list[Path], name: str, pieces: Iterable[Any]) -> None:
         for path in old:  # first, since the budget has no room for both
             path.unlink(missing_ok=True)
         draft = self._folder / f"draft{index_files.SUFFIX}"
         try:
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.writelines(pieces)
-            draft.rename(self._folder / index_files.name(uid, covered))
+            draft.rename(self._folder / name)
         finally:
             draft.unlink(missing_ok=True)
-        return True
 
     def _fits(self, size: int, old: list[Path]) -> bool:
         budget, growth = self._memory.budget, size - sum(path.stat().st_size for path in old)
-        within = budget.kept - headroom(budget.kept) // 2 - folder_size(self._memory.folder)
+        within = budget.limit - headroom(budget.limit) // 2 - folder_size(self._memory.folder)
         return growth <= max(0, min(within, shutil.disk_usage(self._folder).free - budget.floor // 2))
 
     def _covers(self, revisions: NDArray[np.int64]) -> list[tuple["Segment", NDArray[np.intp]]]:

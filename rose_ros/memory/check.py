@@ -21,8 +21,7 @@ class Report:
 
 def check(memory: Memory) -> Report:
     """Reads every byte of the clips and objects. Recording and search may go on meanwhile."""
-    if not memory.exists:
-        raise RoseError(f"there is no memory in {memory.folder}")
+    memory.database.require()
     report = Report()
     with memory.database.read() as db:
         ids = list(rows.scan(db, "id"))

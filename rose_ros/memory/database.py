@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rose_ros.errors import RoseError
-from rose_ros.memory.schema import APPLICATION_ID, FORMAT, SCHEMA
+from rose_ros.memory.schema import ADDED, APPLICATION_ID, FORMAT, SCHEMA
 from rose_ros.memory.scope import add_functions
 
 FILE_NAME = "memory.db"
@@ -76,6 +76,11 @@ class Database:
         if not self.file.exists():
             with self.write():
                 pass
+
+    def require(self) -> None:
+        """A mistyped folder must not read as a memory in which nothing was ever seen."""
+        if not self.file.exists():
+            raise RoseError(f"there is no memory in {self.folder}; name another, or fill one with `rose index`")
 
     def meta(self, key: str) -> Any:
         with self.read() as db:
@@ -150,33 +155,36 @@ class Database:
                 db.close()  # the folder was deleted and made again
         keep = os.access(self.file, os.W_OK)  # a connection opened on a read-only disk stays read-only for good
         try:
-            db, made = self._open("mode=rw", writing)
+            db, version = self._open("mode=rw", writing)
         except sqlite3.OperationalError:
             if writing:
                 raise
             # A full or read-only disk has no room for the shared-memory file. Nobody can be writing then either.
-            db, made = self._open("mode=ro&vfs=unix-none" if self.log_size() else "immutable=1", writing)
+            db, version = self._open("mode=ro&vfs=unix-none" if self.log_size() else "immutable=1", writing)
             keep = False
-        if not made:
+        if not version:
             db.close()
             return _blank(), None
-        return db, inode if keep else None
+        return db, inode if keep and version == FORMAT else None
 
-    def _open(self, options: str, writing: bool) -> tuple[sqlite3.Connection, bool]:
-        """A connection, and whether the file has its tables."""
+    def _open(self, options: str, writing: bool) -> tuple[sqlite3.Connection, int]:
+        """A connection, and the file's format: 0 while it has no tables."""
         db = _connect(f"{self.file.absolute().as_uri()}?{options}")
         try:
             if "unix-none" in options:
                 db.execute("PRAGMA locking_mode = EXCLUSIVE")  # the log's index is then kept on the heap
             db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
-            if writing and not self._is_made(db):
+            if writing and self._format(db) < FORMAT:
                 self._make(db)
-            return db, self._is_made(db)
+            if (version := self._format(db)) == 1:
+                for statement in ADDED:
+                    db.execute(statement.format(kind="TEMP"))
+            return db, version
         except BaseException:
             db.close()
             raise
 
-    def _is_made(self, db: sqlite3.Connection) -> bool:
+    def _format(self, db: sqlite3.Connection) -> int:
         application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
@@ -187,7 +195,7 @@ class Database:
                 f"the memory {self.folder} has format {version}, and this rose_ros reads up to format {FORMAT}; "
                 "upgrade rose_ros, or use another folder"
             )
-        return bool(tables)
+        return int(version) if tables else 0
 
     def _make(self, db: sqlite3.Connection) -> None:
         deadline = time.monotonic() + PATIENCE_S
@@ -200,8 +208,7 @@ class Database:
                     raise
                 time.sleep(0.01)
         db.execute("BEGIN IMMEDIATE")
-        if not self._is_made(db):
-            _add_tables(db)
+        _upgrade(db, self._format(db))
         db.execute("COMMIT")
 
 
@@ -212,14 +219,16 @@ def _connect(uri: str) -> sqlite3.Connection:
     return db
 
 
-def _add_tables(db: sqlite3.Connection) -> None:
-    for statement in SCHEMA:
-        db.execute(statement)
+def _upgrade(db: sqlite3.Connection, version: int) -> None:
+    for step in (SCHEMA, ADDED)[version:]:
+        for statement in step:
+            db.execute(statement.format(kind=""))
+    db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _blank() -> sqlite3.Connection:
     db = _connect(":memory:")
-    _add_tables(db)
+    _upgrade(db, 0)
     return db
 
 

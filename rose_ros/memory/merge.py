@@ -4,7 +4,7 @@ import logging
 import math
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from rose_ros.errors import RoseError
@@ -24,7 +24,8 @@ def merge(
 ) -> int:
     """Copies the clips and objects that `target` lacks, and says how many clips. `progress` gets (done, total).
 
-    Nothing is evicted to make room. A damaged clip is skipped, and noted in its source's `damaged`.
+    Nothing is evicted to make room, and no clip is copied that any of the memories has forgotten. A damaged clip is
+    skipped, and noted in its source's `damaged`.
     """
     with ExitStack() as opened:
         memories = [each if isinstance(each, Memory) else opened.enter_context(Memory(each)) for each in sources]
@@ -33,16 +34,20 @@ def merge(
 
 def _merge(target: Memory, memories: Sequence[Memory], progress: Callable[[int, int], None] | None) -> int:
     for source in memories:
-        if not source.exists:
-            raise RoseError(f"there is no memory in {source.folder}")
+        source.database.require()
     identities = [identity for source in memories if (identity := source.identity)]
     for identity in identities:
         for memory in (target, *memories):
             memory.verify(identity)
-    wanted = _missing(target, memories)
+    forgotten = set().union(*map(_forgotten, (target, *memories)))
+    wanted = [row for row in _missing(target, memories) if row[3] not in forgotten]
     _reserve(target, memories, sum(size for *_, size in wanted), len(wanted))
     if identities:
         target.adopt(identities[0])
+    if inherited := forgotten - _forgotten(target):
+        with target.database.write() as db:
+            query = "INSERT OR IGNORE INTO forgotten SELECT :id WHERE NOT EXISTS (SELECT 1 FROM clips WHERE id = :id)"
+            db.executemany(query, [{"id": clip_id} for clip_id in inherited])
     copied = 0
     for done, (recorded, place, number, clip_id, _) in enumerate(wanted, 1):
         source = memories[place]
@@ -54,12 +59,18 @@ def _merge(target: Memory, memories: Sequence[Memory], progress: Callable[[int, 
             if source.has(clip_id):  # otherwise it was evicted since it was listed
                 raise
         else:
-            copied += target.put(recording, recorded=recorded)
+            copied += target.put(recording, recorded=recorded, shown=math.inf)  # which yields to a forget meanwhile
         if progress:
             progress(done, len(wanted))
     for source in memories:
         _copy_objects(target, source)
     return copied
+
+
+def _forgotten(memory: Memory) -> set[str]:
+    with suppress(DamageError), memory.database.read() as db:
+        return {clip_id for (clip_id,) in db.execute("SELECT id FROM forgotten")}
+    return set()
 
 
 def _skip(source: Memory, number: int, name: str, reason: str) -> None:

@@ -1,7 +1,6 @@
 """Taught objects and their watches. Eviction never touches them."""
 
 import difflib
-import json
 import logging
 import sqlite3
 import unicodedata
@@ -42,8 +41,8 @@ class Objects:
         self._watched: tuple[list[tuple[str, str, int]], dict[str, Arrays]] = ([], {})
 
     def put(self, name: str, arrays: Arrays) -> None:
-        """Teaching a name again replaces its arrays and keeps its watch."""
-        key, data, room = key_of(name), pack_arrays(arrays), self._budget.kept // 2
+        """In place of any that the name has. Its watch stays."""
+        key, data, room = key_of(name), pack_arrays(arrays), self._budget.limit // 2
         with self._database.write() as db:
             query = "SELECT count(*), total(length(arrays)) FROM objects WHERE key != ?"
             count, size = db.execute(query, (key,)).fetchone()
@@ -59,12 +58,16 @@ class Objects:
                 (key, " ".join(name.split()), checksum(data), data),
             )
 
+    def has(self, name: str) -> bool:
+        with self._database.read() as db:
+            return db.execute("SELECT 1 FROM objects WHERE key = ?", (key_of(name),)).fetchone() is not None
+
     def get(self, name: str) -> Arrays:
         with self._database.read() as db:
             query = "SELECT checksum, arrays FROM objects WHERE key = ?"
             expected, data = db.execute(query, (_known(db, name),)).fetchone()
         if not isinstance(data, bytes) or checksum(data) != expected:
-            raise DamageError(f"the object {name!r} is damaged; teach it again")
+            raise DamageError(f"the object {name!r} is damaged; teach it again, with replace")
         return unpack_arrays(data)
 
     def remove(self, name: str) -> None:
@@ -76,8 +79,6 @@ class Objects:
         self._database.empty_log()
 
     def watch(self, name: str, on: bool = True) -> None:
-        if on and (identity := self._database.meta("identity")) and json.loads(identity)[0] == "paper":
-            raise RoseError("a watch needs the second look, which this memory's preset, paper, does not take")
         with self._database.read() as db:
             key = _known(db, name)
         with self._database.write() as db:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from rose_ros.errors import RoseError
-from rose_ros.records import Arrays, Keyframe, Pose, Viewpoint
+from rose_ros.records import Arrays, Detection, Keyframe, Pose, Viewpoint
 
 ALIGNMENT = 8  # bytes; NumPy is slow on values that straddle their own size
+FORMAT_1 = "stamp", "size", "camera", "base", "intrinsics"  # its keyframes are lists of these
 
 
 def checksum(*parts: bytes | memoryview) -> int:
@@ -44,19 +45,19 @@ def unpack_arrays(data: bytes) -> Arrays:
 
 
 def pack_keyframes(keyframes: Sequence[Keyframe]) -> bytes:
-    """Everything but the pictures, as deflated JSON."""
-    rows = [
-        (key.stamp, key.size, _flat(key.viewpoint.camera), _flat(key.viewpoint.base), key.viewpoint.intrinsics)
-        for key in keyframes
-    ]
-    return zlib.compress(_json(rows))
+    """Everything but the pictures, as deflated JSON. What is not known is left out."""
+    records = []
+    for key in keyframes:
+        view = key.viewpoint
+        known = {"camera": _flat(view.camera), "base": _flat(view.base), "intrinsics": view.intrinsics}
+        known["detections"] = list(map(vars, key.detections))
+        records.append({"stamp": key.stamp, "size": key.size} | {name: one for name, one in known.items() if one})
+    return zlib.compress(_json(records))
 
 
 def unpack_keyframes(data: bytes) -> list[Keyframe]:
-    return [
-        Keyframe(stamp, tuple(size), Viewpoint(_pose(camera), _pose(base), intrinsics and tuple(intrinsics)))
-        for stamp, size, camera, base, intrinsics in json.loads(zlib.decompress(data))
-    ]
+    records = json.loads(zlib.decompress(data))
+    return [_keyframe(one if isinstance(one, dict) else dict(zip(FORMAT_1, one, strict=True))) for one in records]
 
 
 def pack_pictures(pictures: Sequence[bytes]) -> bytes:
@@ -75,6 +76,13 @@ def _aligned(size: int) -> int:
 
 def _json(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":"), default=np.generic.item).encode()
+
+
+def _keyframe(record: dict[str, Any]) -> Keyframe:
+    intrinsics = record.get("intrinsics")
+    view = Viewpoint(_pose(record.get("camera")), _pose(record.get("base")), intrinsics and tuple(intrinsics))
+    detections = tuple(Detection(one["query"], tuple(one["area"]), one["odds"]) for one in record.get("detections", ()))
+    return Keyframe(record["stamp"], tuple(record["size"]), view, detections=detections)
 
 
 def _flat(pose: Pose | None) -> Any:

@@ -13,17 +13,22 @@ from rose_ros.errors import RoseError
 from rose_ros.memory import index_files, packing
 from rose_ros.memory.database import DamageError, count_change
 from rose_ros.memory.scope import EARLIEST, LATEST, text
-from rose_ros.records import Clip, Keyframe, Recording
+from rose_ros.records import Clip, Keyframe, Recording, Span
 
 CLIP_COLUMNS = "id, source, start, end, held_until, camera, robot, origin, open, recorded"
+PARTS = ("pictures", "contents", "places", "holes", "aliases")  # the other tables that have rows of a clip
 OPEN_FOR_S = 60  # an open clip that nobody has written for this long was left by a crash
 
 
 def to_clip(row: Sequence[Any]) -> Clip:
     """From CLIP_COLUMNS."""
-    *fields, is_open, recorded = row
+    *fields, flag, recorded = row
     clip = Clip(*fields)
-    return replace(clip, open=True) if is_open and abs(time.time() - recorded) < OPEN_FOR_S else clip
+    return replace(clip, open=True) if is_open(flag, recorded) else clip
+
+
+def is_open(flag: bool, recorded: int) -> bool:
+    return bool(flag) and abs(time.time() - recorded) < OPEN_FOR_S
 
 
 def size_of(recording: Recording) -> int:
@@ -83,6 +88,9 @@ def write(db: sqlite3.Connection, recording: Recording, recorded: int) -> None:
     db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?)", (number, checksum, keyframes, arrays))
     _write_pictures(db, number, [keyframe.picture for keyframe in recording.keyframes])
     _write_places(db, number, recording.keyframes)
+    db.executemany("INSERT OR REPLACE INTO holes VALUES (?, ?, ?)", [(number, *hole) for hole in recording.holes])
+    db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", [(number, name) for name in recording.aliases])
+    db.execute("DELETE FROM forgotten WHERE id = ?", (clip.id,))
     if not clip.open:
         index_files.count_atoms(db, recording.arrays)
 
@@ -102,6 +110,29 @@ def read(db: sqlite3.Connection, number: int) -> tuple[Clip, bytes, bytes] | Non
     raise DamageError("its checksum does not match")
 
 
+def read_holes(db: sqlite3.Connection, number: int) -> list[Span]:
+    return db.execute("SELECT start, end FROM holes WHERE number = ? ORDER BY start", (number,)).fetchall()
+
+
+def read_aliases(db: sqlite3.Connection, number: int) -> list[str]:
+    return [name for (name,) in db.execute("SELECT source FROM aliases WHERE number = ?", (number,))]
+
+
+def add_alias(db: sqlite3.Connection, number: int, source: str) -> None:
+    db.execute("INSERT OR IGNORE INTO aliases SELECT number, ? FROM clips WHERE number = ?", (source, number))
+    count_change(db)
+
+
+def rename(db: sqlite3.Connection, number: int, source: str) -> None:
+    """Gives a clip another source, and keeps the one that it had as an alias."""
+    if stored := read(db, number):
+        clip, keyframes, arrays = stored
+        checksum = packing.checksum(_label(replace(clip, source=source)), keyframes, arrays)
+        db.execute("UPDATE clips SET source = ? WHERE number = ?", (source, number))
+        db.execute("UPDATE contents SET checksum = ? WHERE number = ?", (checksum, number))
+        add_alias(db, number, clip.source)
+
+
 def read_pictures(db: sqlite3.Connection, number: int, start: int, stop: int) -> list[bytes]:
     """The pictures of keyframes `start` to `stop`; empty where none is kept."""
     found: dict[int, bytes] = {}
@@ -115,7 +146,7 @@ def read_pictures(db: sqlite3.Connection, number: int, start: int, stop: int) ->
     return [found.get(index, b"") for index in range(start, stop)]
 
 
-def delete(db: sqlite3.Connection, number: int, tables: Sequence[str] = ("contents", "pictures", "places")) -> int:
+def delete(db: sqlite3.Connection, number: int, tables: Sequence[str] = PARTS) -> int:
     """Returns 1, or 0 if the clip was gone already."""
     for table in tables:
         db.execute(f"DELETE FROM {table} WHERE number = ?", (number,))

@@ -1,6 +1,6 @@
-"""The tables of `memory.db`. docs/memory.md describes them; any change here needs a new FORMAT."""
+"""The tables of `memory.db`. docs/memory.md describes them; any change here needs a new FORMAT and an upgrade."""
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"ROSE", "big")
 
 # Large values have tables of their own, so that a filter over all clips reads few pages.
@@ -21,5 +21,12 @@ SCHEMA = (
     """CREATE TABLE objects (
         key TEXT PRIMARY KEY, name TEXT, watched INTEGER, checksum INTEGER, arrays BLOB)""",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+)
+
+# What format 2 adds. `{kind}` is TEMP for reading a memory of format 1, which only a write upgrades.
+ADDED = (
+    "CREATE {kind} TABLE holes (number INTEGER, start INTEGER, end INTEGER, PRIMARY KEY (number, start)) WITHOUT ROWID",
+    "CREATE {kind} TABLE aliases (number INTEGER, source TEXT, PRIMARY KEY (number, source)) WITHOUT ROWID",
+    "CREATE {kind} TABLE forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE {kind} TABLE erasures (number INTEGER PRIMARY KEY, asked REAL, scope TEXT)",
 )

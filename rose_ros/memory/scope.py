@@ -3,19 +3,18 @@
 import math
 import sqlite3
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rose_ros.errors import RoseError
 from rose_ros.memory.packing import unpack_keyframes
-from rose_ros.records import SECOND, Keyframe, Near, Scope
+from rose_ros.records import CALENDAR, SECOND, Clip, Keyframe, Near, Scope
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
-SPAN_GAP = 2 * SECOND  # stretches closer than this count as one
-MAX_SPANS = 1_000
+# A file goes by its path, by the end of that, and by that with a bag's topic, as `rose clips` prints it.
+NAMED = """(source = :camera OR source != camera AND (substr(source, -length(:camera) - 1) = '/' || :camera
+    OR instr(:camera, ' ') AND substr(source || ' ' || camera, -length(:camera) - 1) = '/' || :camera))"""
 
 
 def in_scope(scope: Scope, keyframe: Keyframe, last_seen: int | None = None) -> bool:
@@ -34,9 +33,18 @@ def in_scope(scope: Scope, keyframe: Keyframe, last_seen: int | None = None) -> 
     return math.hypot(pose.position[0] - near.x, pose.position[1] - near.y) <= near.radius
 
 
+def covers(scope: Scope, clip: Clip, keyframes: Sequence[Keyframe]) -> bool:
+    """As `condition`, for a live camera's clip that may not be stored yet."""
+    since, until = window(scope)
+    named = scope.camera in ("", clip.camera) and scope.robot in ("", clip.robot)
+    near = not scope.near or any(in_scope(Scope(near=scope.near), keyframe) for keyframe in keyframes)
+    return named and near and clip.held_until >= since and clip.start <= until
+
+
 def window(scope: Scope) -> tuple[int, int]:
-    """The scope's first and last stamp, within what SQLite can hold."""
-    since = EARLIEST if scope.since is None else scope.since
+    """The scope's first and last stamp, within what SQLite can hold. No undated stamp is before a date."""
+    dated = scope.until is not None and scope.until >= CALENDAR
+    since = scope.since if scope.since is not None else CALENDAR if dated else EARLIEST
     until = LATEST if scope.until is None else scope.until
     if since > until:
         raise RoseError(f"since ({since / SECOND:.3f} s) is after until ({until / SECOND:.3f} s)")
@@ -44,7 +52,7 @@ def window(scope: Scope) -> tuple[int, int]:
 
 
 def resolve(db: sqlite3.Connection, scope: Scope) -> Scope:
-    """Fills in the run of `scope.near`: the newest with poses in its frame, of the scope's robot if it names one."""
+    """Fills in the run of `scope.near`: the latest with poses in its frame, within the rest of the scope."""
     near = scope.near
     if near is None:
         return scope
@@ -52,10 +60,11 @@ def resolve(db: sqlite3.Connection, scope: Scope) -> Scope:
         raise RoseError(f"cannot search within {near.radius} m of ({near.x}, {near.y})")
     if near.run:
         return scope
+    where, values = condition(db, replace(scope, near=None))
     row = db.execute(
-        "SELECT run FROM places CROSS JOIN clips USING (number) WHERE frame = ? AND ? IN ('', robot) "
-        "ORDER BY places.number DESC LIMIT 1",
-        (near.frame, scope.robot),
+        f"SELECT run FROM clips CROSS JOIN places USING (number) WHERE frame = :frame AND {where} "
+        "ORDER BY held_until DESC, start DESC, number DESC LIMIT 1",
+        values | {"frame": near.frame},
     ).fetchone()
     return replace(scope, near=replace(near, run=row[0])) if row else scope
 
@@ -68,7 +77,8 @@ def condition(db: sqlite3.Connection, scope: Scope) -> tuple[str, dict[str, Any]
     if scope.since is not None or scope.until is not None:
         terms.append("held_until >= :since AND start <= :until")
     if scope.camera:
-        terms.append(":camera IN (camera, source)")
+        aliased = f"SELECT 1 FROM aliases WHERE number = clips.number AND {NAMED}"
+        terms.append(f"(camera = :camera OR {NAMED} OR EXISTS ({aliased}))")
     if scope.robot:
         terms.append("robot = :robot")
     if near := resolve(db, scope).near:
@@ -94,23 +104,14 @@ def add_functions(db: sqlite3.Connection) -> None:
     db.create_function("passes", 6, _passes, deterministic=True)
 
 
-def _passes(keyframes: bytes, x: float, y: float, radius: float, frame: str, run: str) -> bool:
-    scope = Scope(near=Near(x, y, radius, frame, run))
+def readable(keyframes: bytes) -> list[Keyframe]:
+    """Empty if they are damaged, which is reported where the clip is read."""
     try:
-        return any(in_scope(scope, keyframe) for keyframe in unpack_keyframes(keyframes))
-    except (zlib.error, TypeError):  # damaged: let it through, to be reported where it is read
-        return True
-
-
-def spans(starts: NDArray[np.int64], ends: NDArray[np.int64], scope: Scope) -> list[tuple[int, int]]:
-    """(n,) stamps of clips -> the stretches of the scope's time that they cover, in order.
-
-    Past MAX_SPANS the shortest are left out: bridging their gaps would claim time that nobody watched.
-    """
-    if not len(starts):
+        return unpack_keyframes(keyframes)
+    except (zlib.error, TypeError):
         return []
-    starts, ends = (np.sort(stamps).clip(*window(scope)) for stamps in (starts, ends))
-    breaks = starts[1:] - ends[:-1] >= SPAN_GAP
-    starts, ends = starts[np.r_[True, breaks]], ends[np.r_[breaks, True]]
-    kept = np.sort(np.argsort(ends - starts, kind="stable")[-MAX_SPANS:])
-    return list(zip(starts[kept].tolist(), ends[kept].tolist(), strict=True))
+
+
+def _passes(packed: bytes, x: float, y: float, radius: float, frame: str, run: str) -> bool:
+    scope, keyframes = Scope(near=Near(x, y, radius, frame, run)), readable(packed)
+    return not keyframes or any(in_scope(scope, keyframe) for keyframe in keyframes)

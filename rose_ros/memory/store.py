@@ -16,14 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import index_files, packing, rows
+from rose_ros.memory import coverage, packing, rows
 from rose_ros.memory import scope as scopes
 from rose_ros.memory.budget import Budget, folder_size
 from rose_ros.memory.catalogue import Catalogue
 from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
+from rose_ros.memory.forgetting import Forgetting
 from rose_ros.memory.objects import Objects
-from rose_ros.memory.schema import FORMAT
-from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Pose, Recording, Scope
+from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Pose, Recording, Scope, Span
 from rose_ros.settings import Settings
 
 T = TypeVar("T")
@@ -59,8 +59,7 @@ class Memory:
         self.objects = Objects(self.database, self.budget)
         self._catalogue = Catalogue()
         self.damaged: dict[int, str] = {}  # what was wrong with each clip that was skipped, by its number
-        with self.database.read():  # a newer format or a bad path is refused now, not at the first search
-            pass
+        self.forgetting = Forgetting(self.database, self.budget)  # reads, so a newer format or a bad path shows now
         if create:
             self.database.create()
 
@@ -100,24 +99,32 @@ class Memory:
                 db.execute("INSERT OR IGNORE INTO meta VALUES ('identity', ?)", (json.dumps(astuple(identity)),))
         self.verify(identity)
 
-    def put(self, recording: Recording, replace: bool = False, recorded: int | None = None) -> bool:
-        """Stores a clip durably, in place of any with its ID.
+    def put(
+        self, recording: Recording, replace: bool = False, recorded: int | None = None, shown: float | None = None
+    ) -> bool:
+        """Stores a clip durably, in place of any with its ID. `recorded` is the wall clock in seconds, if not now.
 
-        With `replace`, a clip that has been forgotten since its last put stays forgotten, and the result is False.
-        `recorded` is the wall clock in seconds, if not now.
+        False if it is not stored: with `replace`, if it has gone since its last put; with `shown`, as `admits` says.
         """
         self.database.create()
         with self.database.read() as db:
             known = db.execute("SELECT bytes FROM clips WHERE id = ?", (recording.clip.id,)).fetchone()
         self.budget.make_room(max(0, rows.size_of(recording) - (known[0] if known else 0)))
+        self.budget.remember()
         with self.database.write() as db:
             if replace and rows.number_of(db, recording.clip.id) is None:
                 return False
-            self.budget.remember(db)
+            if shown is not None and self.forgetting.forbids(db, shown, recording.clip, recording.keyframes):
+                return False
             rows.write(db, recording, int(time.time()) if recorded is None else recorded)
         with suppress(DiskError):  # the clip is stored, whatever happens to the spare pages
             self.budget.shrink()
         return True
+
+    def admits(self, shown: float, clip: Clip, keyframes: Sequence[Keyframe]) -> bool:
+        """False if a `forget` has taken in this clip since a live camera began to show it, by `time.monotonic`."""
+        with self.database.read() as db:
+            return not self.forgetting.forbids(db, shown, clip, keyframes)
 
     def hold(self, clip_id: str, until: int) -> bool:
         """Notes that the clip's last keyframe was still in view at `until`. False if the clip is gone."""
@@ -128,42 +135,31 @@ class Memory:
             values = min(int(until), scopes.LATEST), int(time.time()), count_change(db), clip_id
             return db.execute(query, values).rowcount > 0
 
+    def update(self, clip: Clip) -> None:
+        """Takes in what is new about a stored clip whose file was indexed again: a longer hold, or another name."""
+        with self.database.read() as db:
+            row = db.execute("SELECT number, source, held_until FROM clips WHERE id = ?", (clip.id,)).fetchone()
+        if row and clip.held_until > row[2]:
+            self.hold(clip.id, clip.held_until)
+        if row and clip.source != row[1]:
+            copied = os.path.exists(row[1])  # noqa: PTH110 (which raises nothing)
+            with suppress(DamageError), self.database.write() as db:
+                (rows.add_alias if copied else rows.rename)(db, row[0], clip.source)
+
     def tidy(self) -> None:
         """Applies the age limit, the budget and the floor of free disk. DiskError while there is no room to record."""
         if self.exists:
             try:
                 self.budget.expire()
                 self.budget.make_room()
+                self.budget.remember()
             finally:
                 self.budget.shrink()
                 self.database.empty_log(wait_s=0)
 
     def forget(self, ids: Iterable[str] = (), scope: Scope = EVERYTHING, everything: bool = False) -> int:
         """Wipes the clips that match both `ids` and `scope`, and says how many. Taught objects stay."""
-        wanted = {ids} if isinstance(ids, str) else set(ids)
-        narrowed = bool(wanted) or scope != EVERYTHING
-        if narrowed == everything:
-            raise RoseError("say what to forget: either clips, a time range or a camera, or else everything")
-        with self.database.read() as db:
-            where, values = scopes.condition(db, scope)
-            matching = rows.scan(db, "id, revision, number, bytes", where, values)
-            found = [row for row in matching if not wanted or row[0] in wanted]
-            index_files.drop(
-                db, self.folder, [(row[2], row[1]) for row in found]
-            )  # first, which makes room on a full disk
-        count = self.budget.delete(row[2:] for row in found)
-        if everything:
-            for path in index_files.every_file(self.folder):
-                path.unlink(missing_ok=True)
-        if self.exists:
-            self.budget.reset()
-            self.budget.shrink()
-            if not self.database.empty_log():
-                raise DiskError(
-                    f"{count} clips are forgotten but not yet wiped, since {self.folder} is being read by another "
-                    "program or its disk is full; ask again"
-                )
-        return count
+        return self.forgetting.forget(ids, scope, everything)
 
     def paused(self, key: str) -> bool:
         return bool(self.database.meta(f"paused {key}"))
@@ -193,6 +189,9 @@ class Memory:
         stored = self._read(self._number(clip_id), rows.read)
         return packing.unpack_keyframes(stored[1]) if stored else []
 
+    def holes(self, clip_id: str) -> list[Span]:
+        return self._read(self._number(clip_id), rows.read_holes) or []
+
     def picture(self, clip_id: str, index: int) -> bytes:
         """Empty if none is kept, or the clip is gone or damaged."""
         index = int(index)
@@ -207,8 +206,9 @@ class Memory:
                 raise RoseError(f"the memory {self.folder} has no clip {clip_id!r}")
             keyframes = packing.unpack_keyframes(stored[1])
             pictures = rows.read_pictures(db, number, 0, len(keyframes))
+            extras = rows.read_holes(db, number), rows.read_aliases(db, number)
         keyframes = [changed(keyframe, picture=picture) for keyframe, picture in zip(keyframes, pictures, strict=True)]
-        return Recording(stored[0], keyframes, packing.unpack_arrays(stored[2]))
+        return Recording(stored[0], keyframes, packing.unpack_arrays(stored[2]), *extras)
 
     def arrays(self, numbers: Sequence[int]) -> dict[int, tuple[Clip, Arrays]]:
         """The clips with these numbers that are still there and sound."""
@@ -224,11 +224,21 @@ class Memory:
         with self.database.read() as db:
             return self._catalogue.of(db, scope)
 
-    def searched(self, scope: Scope = EVERYTHING) -> list[tuple[int, int]]:
-        """The stretches of time that the scope's sound clips cover."""
-        _, numbers, starts, ends = self.catalogue(scope)
-        sound = ~np.isin(numbers, list(self.damaged))
-        return scopes.spans(starts[sound], ends[sound], scope)
+    def searched(self, scope: Scope = EVERYTHING, clips: NDArray[np.int64] | None = None) -> list[Span]:
+        """The stretches of time that the scope's sound clips cover, less their holes.
+
+        `clips` is the catalogue from before a search, so that what came or went during it is not claimed.
+        """
+        now = self.catalogue(scope)
+        clips = now if clips is None else clips
+        gone = [] if clips is now else np.setdiff1d(clips[1], now[1]).tolist()
+        with self.database.read() as db:
+            return coverage.searched(db, scopes.resolve(db, scope), clips, [*self.damaged, *gone])
+
+    def left_out(self, scope: Scope) -> list[str]:
+        """Notes on the clips that a scope cannot place in its time or around its point."""
+        with self.database.read() as db:
+            return coverage.left_out(db, scopes.resolve(db, scope))
 
     def path(self, scope: Scope = EVERYTHING, limit: int = 2_000) -> list[Pose]:
         """Up to `limit` of the scope's poses, evenly spread, in order of recording. They may be of several frames."""
@@ -252,14 +262,11 @@ class Memory:
                 for name in ("camera", "robot")
             )
             objects = db.execute("SELECT count(*) FROM objects").fetchone()[0]
+            (version,) = db.execute("PRAGMA user_version").fetchone()
         disk = os.statvfs(next(folder for folder in (self.folder, *self.folder.parents) if folder.exists()))
-        sizes = (
-            folder_size(self.folder),
-            self.budget.limit if self.budget.given else self.budget.kept,
-            disk.f_bavail * disk.f_frsize,
-        )
+        sizes = folder_size(self.folder), self.budget.limit, disk.f_bavail * disk.f_frsize
         return Info(
-            str(self.folder), FORMAT, self.identity, clips, *sizes, start, end, seconds, cameras, robots, objects
+            str(self.folder), version, self.identity, clips, *sizes, start, end, seconds, cameras, robots, objects
         )
 
     def _number(self, clip_id: str) -> int | None:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,19 @@ from rclpy.signals import SignalHandlerOptions
 
 from rose_ros import srv
 from rose_ros.errors import RoseError
+from rose_ros.limits import MAX_TOP_K
+from rose_ros.memory import Taught
 from rose_ros.nodes import messages
 from rose_ros.nodes.requests import read_count
 from rose_ros.nodes.topics import resolve
-from rose_ros.records import EVERYTHING, Answer, Box, Photo, Scope
+from rose_ros.records import EVERYTHING, Answer, Box, Clip, Photo, Scope
 
 DISCOVERY_S = 10.0
 REPLY_S = 60.0
 
 
 class Client:
-    """Has a ROS context and a thread of its own, which also serves whatever is added to `node`."""
+    """Has the methods of `Rose`. Its own ROS context and thread also serve whatever is added to `node`."""
 
     def __init__(self, namespace: str = "/rose") -> None:
         self._namespace = "/".join(["", *filter(None, namespace.split("/"))])
@@ -75,26 +78,56 @@ class Client:
         latest: bool = False,
         min_confidence: float | None = None,
     ) -> Answer:
-        request = srv.Search.Request(images=_views(photos), object_name=name, camera=scope.camera, robot=scope.robot)
+        request = srv.Search.Request(images=_views(photos), object_name=name, **_filters(replace(scope, near=None)))
         request.top_k, request.latest = read_count("top_k", top_k), latest
         request.min_confidence = float(min_confidence or 0)
-        request.since, request.until = (messages.time_message(stamp or 0) for stamp in (scope.since, scope.until))
         if near := scope.near:
             request.near.header.frame_id, request.run = near.frame, near.run
             request.near.point.x, request.near.point.y, request.radius = map(float, (near.x, near.y, near.radius))
         return messages.read_answer(self._succeed(srv.Search, "search", request))
 
-    def teach(self, name: str, photos: Sequence[Photo] = (), camera: str = "", box: Box | None = None) -> None:
+    def teach(
+        self, name: str, photos: Sequence[Photo] = (), replace: bool = False, camera: str = "", box: Box | None = None
+    ) -> None:
         """From photos, or from a box in what the topic `camera` shows now."""
-        boxes = [messages.roi_message(box)] if box else []
-        request = srv.Teach.Request(object_name=name, images=_views(photos), camera=camera, boxes=boxes)
+        request = srv.Teach.Request(object_name=name, images=_views(photos), camera=camera, replace=replace)
+        request.boxes = [messages.roi_message(box)] if box else []
         self._succeed(srv.Teach, "teach", request)
+
+    def watch(self, name: str, on: bool = True) -> None:
+        self._succeed(srv.Watch, "watch", srv.Watch.Request(object_name=name, stop=not on))
+
+    def objects(self) -> list[Taught]:
+        known = self._succeed(srv.ListObjects, "list_objects", srv.ListObjects.Request()).objects
+        return [Taught(one.name, one.watched) for one in known]
+
+    def remove(self, name: str) -> None:
+        self._succeed(srv.RemoveObject, "remove_object", srv.RemoveObject.Request(object_name=name))
+
+    def clips(self, scope: Scope = EVERYTHING, limit: int | None = None) -> list[Clip]:
+        request = srv.ListClips.Request(limit=read_count("limit", limit or MAX_TOP_K), **_filters(scope))
+        return list(map(messages.read_clip, self._succeed(srv.ListClips, "list_clips", request).clips))
+
+    def forget(
+        self, ids: Sequence[str] = (), scope: Scope = EVERYTHING, everything: bool = False, dry_run: bool = False
+    ) -> tuple[int, int]:
+        request = srv.Forget.Request(clip_ids=list(ids), everything=everything, dry_run=dry_run, **_filters(scope))
+        response = self._succeed(srv.Forget, "forget", request)
+        return response.forgotten, response.kept
 
     def _succeed(self, kind: Any, service: str, request: Any) -> Any:
         response = self.call(kind, service, request)
         if not response.success:
             raise RoseError(response.message)
         return response
+
+
+def _filters(scope: Scope) -> dict[str, Any]:
+    if scope.near:
+        raise RoseError("a running robot takes `near` only in a search")
+    until = 0 if scope.until is None else scope.until or 1  # in a request, zero means no limit
+    times = {"since": messages.time_message(scope.since or 0), "until": messages.time_message(until)}
+    return {"camera": scope.camera, "robot": scope.robot, **times}
 
 
 def _views(photos: Sequence[Photo]) -> list[Any]:

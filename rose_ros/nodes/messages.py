@@ -54,7 +54,7 @@ def alert_message(alert: "Alert") -> Any:
 
 
 def write_answer(response: Any, answer: Answer) -> None:
-    response.seen, response.message = bool(answer.seen), answer.message
+    response.verdict, response.seen, response.message = answer.verdict, answer.seen, answer.message
     response.clip_ids = [match.clip.id for match in answer.matches]
     response.matches = [_match_message(match) for match in answer.matches]
     response.searched = [msg.Span(start=time_message(start), end=time_message(end)) for start, end in answer.searched]
@@ -89,13 +89,16 @@ def read_box(roi: RegionOfInterest) -> Box:
 
 def read_answer(response: Any) -> Answer:
     searched = [(nanoseconds(span.start), nanoseconds(span.end)) for span in response.searched]
-    return Answer(response.seen, response.message, [_read_match(match) for match in response.matches], searched)
+    return Answer(response.verdict, response.message, [_read_match(match) for match in response.matches], searched)
+
+
+def read_clip(sent: Any) -> Clip:
+    start, end, held_until = map(nanoseconds, (sent.start, sent.end, sent.held_until))
+    return Clip(sent.id, sent.source, start, end, held_until, sent.camera, sent.robot, open=sent.open)
 
 
 def _read_match(match: Any) -> Match:
-    start, end, held_until = map(nanoseconds, (match.clip.start, match.clip.end, match.clip.held_until))
-    sent = match.clip
-    clip = Clip(sent.id, sent.source, start, end, held_until, sent.camera, sent.robot, open=sent.open)
+    clip = read_clip(match.clip)
     sighting = Sighting(
         nanoseconds(match.stamp),
         nanoseconds(match.last_seen),

@@ -9,15 +9,19 @@ from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 
 from rose_ros.errors import RoseError
-from rose_ros.settings import Settings
+from rose_ros.settings import Settings, refuse_misspelt
 
 
 def read_settings(node: Node, *users: str) -> Settings:
     """Declares the settings that `users` read as read-only parameters, and checks their values."""
+    given = node.get_parameters_by_prefix("")  # `runtime.run` has the node declare all that it was given
+    refuse_misspelt(given)
     values = {}
     for entry in fields(Settings):
         if set(users) & set(entry.metadata["users"]):
             default = _default_memory(node.get_namespace()) if entry.name == "memory" else entry.default
+            if entry.name in given:
+                node.undeclare_parameter(entry.name)
             try:
                 # ROS cannot tell the type of an empty list.
                 declared = node.declare_parameter(entry.name, [""] if default == () else default, _describe(entry))
@@ -46,13 +50,14 @@ def _describe(entry: "Field[Any]") -> ParameterDescriptor:
 
 
 def _convert(name: str, value: Any, default: Any) -> Any:
-    if value is None:  # an empty list in YAML
+    if value is None:  # not set, or an empty list in YAML
         return default
     if isinstance(default, tuple) and isinstance(value, str):
         return tuple(re.findall(r"""[^\s,\[\]'"]+""", value))
     if isinstance(default, tuple) and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return tuple(filter(None, value))
-    if type(value) is type(default) or (type(value) is int and type(default) in (float, str)):
-        return type(default)(value)
-    kind = {bool: "true or false", int: "a whole number", float: "a number", str: "text", tuple: "a list of topics"}
-    raise RoseError(f"{name} is {value!r}; it must be {kind[type(default)]}")
+    kind: Any = float if default is None else type(default)
+    if type(value) is kind or (type(value) is int and kind in (float, str)):
+        return kind(value)
+    words = {bool: "true or false", int: "a whole number", float: "a number", str: "text", tuple: "a list of topics"}
+    raise RoseError(f"{name} is {value!r}; it must be {words[kind]}")

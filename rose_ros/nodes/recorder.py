@@ -57,6 +57,7 @@ class Recorder:
 
     def close(self) -> bool:
         done = self._recorder.close()
+        self._transforms.close()
         if done:
             self._memory.close()
             self._clips.wait_for_all_acked(Duration(seconds=0.4))

@@ -5,19 +5,22 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
 import rclpy
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from rose_ros.errors import RoseError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+REQUESTS = QoSProfile(depth=400)  # past the depth, DDS drops requests unanswered; Fast DDS holds no more by default
 
 log = logging.getLogger(__name__)
 
@@ -51,16 +54,14 @@ def run(name: str, start: Callable[[Node], Closeable]) -> None:
         signal.signal(number, signal.default_int_handler)
     # rclpy's own handlers would shut ROS down before the last clips are announced.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = Node(name)
+    node = Node(name, automatically_declare_parameters_from_overrides=True)
     library = logging.getLogger("rose_ros")
     library.setLevel(logging.INFO)
     library.addHandler(RosLog(node))
     library.propagate = False
     try:
-        work = start(node)
-        _spin(node, name)
-        if not work.close():
-            log.error("the worker did not finish in time; the end of the open clips is lost")
+        if not _spin(node, name, start(node)):
+            log.error("the %s node's work did not end in time, and is cut short", name)
             os._exit(1)  # tearing Python down under a running network can crash
     except RoseError as error:
         log.error("%s", error)
@@ -72,7 +73,8 @@ def run(name: str, start: Callable[[Node], Closeable]) -> None:
         rclpy.try_shutdown()
 
 
-def _spin(node: Node, name: str) -> None:
+def _spin(node: Node, name: str, work: Closeable) -> bool:
+    """Returns as `work.close` does."""
     stop = threading.Event()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
@@ -80,11 +82,17 @@ def _spin(node: Node, name: str) -> None:
     executor.add_node(node)
     log.info("the %s node is ready", name)  # replay.launch.py waits for this line
     while not stop.is_set():
-        try:
-            executor.spin_once()
-        except Exception:  # such as a reply to a client that has gone
-            log.exception("a callback failed")
+        spin_once(node)
+    done = work.close()
     executor.shutdown()
+    return done
+
+
+def spin_once(node: Node, timeout_s: float | None = None) -> None:
+    try:
+        node.executor.spin_once(timeout_s)
+    except Exception:  # such as a reply to a client that has gone
+        log.exception("a callback failed")
 
 
 def every(node: Node, seconds: float, callback: Callable[[], None]) -> Any:
@@ -105,12 +113,13 @@ def replying(response: Any) -> Iterator[None]:
         response.message = f"the node failed on this request, and has logged why: {error!r}"
 
 
-def serve(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], None]) -> None:
-    """`handler` fills in the response, or raises."""
+def serve(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], Awaitable[None] | None]) -> None:
+    """`handler` fills in the response, or raises. While an `async` one waits, other requests are taken."""
 
-    def callback(request: Any, response: Any) -> Any:
+    async def callback(request: Any, response: Any) -> Any:
         with replying(response):
-            handler(request, response)
+            if waiting := handler(request, response):
+                await waiting
         return response
 
-    node.create_service(kind, name, callback)
+    node.create_service(kind, name, callback, qos_profile=REQUESTS, callback_group=ReentrantCallbackGroup())

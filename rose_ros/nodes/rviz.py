@@ -1,5 +1,6 @@
 """The last answer, for RViz: markers at the sightings, and the best one's picture with its box."""
 
+from contextlib import suppress
 from datetime import datetime
 
 import cv2
@@ -9,34 +10,60 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from rose_ros.errors import RoseError
+from rose_ros.memory import Memory
+from rose_ros.memory.claims import Claim
 from rose_ros.nodes.messages import image_message, pose_message
+from rose_ros.nodes.runtime import every
 from rose_ros.nodes.topics import LATCHED
-from rose_ros.records import SECOND, Match, Sighting
+from rose_ros.records import SECOND, Answer, Match, Sighting, Verdict
 from rose_ros.sources.photos import load_photo
 
 GREEN, AMBER = (40, 200, 90), (240, 170, 30)
 MAX_MARKED = 50
+CHECK_S = 0.25
 
 
 class Display:
-    def __init__(self, node: Node) -> None:
+    """Takes its answer down when any process forgets clips, or the best clip is evicted."""
+
+    def __init__(self, node: Node, memory: Memory) -> None:
+        self._memory = memory
         self._markers = node.create_publisher(MarkerArray, "markers", LATCHED)
         self._picture = node.create_publisher(Image, "picture", LATCHED)
+        self._shown: tuple[Claim, int, str] | None = None  # with the memory's count of wipes, and the best clip
+        every(node, CHECK_S, self._check)
 
-    def show(self, name: str, matches: list[Match]) -> None:
-        """With no matches, clears what was shown."""
+    def show(self, name: str, answer: Answer) -> None:
+        earlier, self._shown, matches = self._shown, None, answer.matches[:MAX_MARKED]
+        if matches:
+            wipes = self._memory.forgetting.wipes
+            self._shown = self._memory.forgetting.claim_display(wipes), wipes, matches[0].clip.id
+            # Checked only now, since a forget that ends from here on waits for the claim.
+            matches = [match for match in matches if self._memory.has(match.clip.id)]
         self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *_markers(name, matches)]))
-        best = matches[0] if matches else None
-        if best and best.sighting and best.sighting.picture:
-            self._picture.publish(_annotated(best, best.sighting))
+        if matches and (sighting := matches[0].sighting) and sighting.picture:
+            self._picture.publish(_annotated(answer.verdict, matches[0], sighting))
         else:
             self._picture.publish(image_message(np.zeros((1, 1, 3), np.uint8)))
+        if earlier:
+            earlier[0].release()
+
+    def clear(self) -> None:
+        self.show("", Answer("unknown", ""))
+
+    def _check(self) -> None:
+        if self._shown:
+            _, wipes, best = self._shown
+            with suppress(RoseError):  # diagnostics report a memory that cannot be read
+                if self._memory.forgetting.wipes != wipes or not self._memory.has(best):
+                    self.clear()
 
 
 def _markers(name: str, matches: list[Match]) -> list[Marker]:
     placed = [(m, m.sighting, m.sighting.goal) for m in matches if m.seen and m.sighting and m.sighting.goal]
     markers = []
-    for index, (match, sighting, goal) in enumerate(placed[:MAX_MARKED]):
+    for index, (match, sighting, goal) in enumerate(placed):
         if goal.run != placed[0][2].run:  # RViz would draw two different maps as one
             continue
         red, green, blue = (value / 255 for value in GREEN)
@@ -53,12 +80,12 @@ def _markers(name: str, matches: list[Match]) -> list[Marker]:
     return markers
 
 
-def _annotated(match: Match, sighting: Sighting) -> Image:
+def _annotated(verdict: Verdict, match: Match, sighting: Sighting) -> Image:
     picture = load_photo(sighting.picture).image.copy()
     x, y, width, height = (round(value * picture.shape[1] / sighting.size[0]) for value in sighting.box)
     colour = GREEN if match.seen else AMBER
     cv2.rectangle(picture, (x, y), (x + width, y + height), colour, 2)
-    verdict = f"{'seen' if match.seen else 'not seen'} {match.confidence:.0%}"
+    label = f"{verdict.replace('_', ' ')} {match.confidence:.0%}"
     cv2.rectangle(picture, (0, 0), (150, 24), (0, 0, 0), cv2.FILLED)
-    cv2.putText(picture, verdict, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)
+    cv2.putText(picture, label, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)
     return image_message(picture)

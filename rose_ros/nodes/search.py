@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
@@ -16,14 +15,18 @@ from rose_ros.errors import RoseError
 from rose_ros.nodes import bridge, messages, requests
 from rose_ros.nodes.diagnostics import OK, WARN, memory_status, publish_diagnostics, status
 from rose_ros.nodes.parameters import read_settings
-from rose_ros.nodes.runtime import every, replying, run, serve
+from rose_ros.nodes.runs import with_valid_goals
+from rose_ros.nodes.runtime import every, run, serve, spin_once
 from rose_ros.nodes.rviz import Display
 from rose_ros.nodes.topics import IMAGES, Follower, other_cameras
+from rose_ros.nodes.worker import Worker
+from rose_ros.records import Answer
 
 DEFAULT_TOP_K = 10
 DEFAULT_LIMIT = 100
 FRAME_WAIT_S = 5.0
 UPKEEP_S = 30.0
+CLOSE_S = 4.0  # `ros2 launch` sends SIGTERM 5 s after SIGINT
 
 log = logging.getLogger("rose_ros.nodes.search")  # __name__ is __main__ under `python -m`
 
@@ -36,72 +39,89 @@ class Search:
         # Loads the network now: the first caller does not wait, and missing weights show at the start.
         log.info("searching %s with the %s preset", self._memory.folder, self._rose.pipeline.identity.preset)
         bridge.working_bridge()
-        self._display = Display(node)
+        self._display = Display(node, self._memory)
         self._searches = 0
         self._last_search_s = 0.0
+        # Apart, so that forgetting never waits for a search.
+        self._network, self._edits = Worker(node, "network"), Worker(node, "edits")
         serve(node, srv.Search, "search", self._search)
+        serve(node, srv.Teach, "teach", self._teach)
         serve(node, srv.ListClips, "list_clips", self._list_clips)
         serve(node, srv.Forget, "forget", self._forget)
         serve(node, srv.ListObjects, "list_objects", self._list_objects)
         serve(node, srv.RemoveObject, "remove_object", self._remove_object)
         serve(node, srv.Watch, "watch", self._watch)
-        # In a group of its own, so that the other callbacks go on while it waits for a frame.
-        node.create_service(srv.Teach, "teach", self._teach, callback_group=MutuallyExclusiveCallbackGroup())
         publish_diagnostics(node, self._report)
         every(node, UPKEEP_S, self._keep_up)
 
     def close(self) -> bool:
+        """Replies to the requests that are open."""
+        workers, deadline = (self._network, self._edits), time.monotonic() + CLOSE_S
+        for worker in workers:
+            worker.close()
         self._rose.close()
-        return True
+        while not all(worker.idle for worker in workers) and time.monotonic() < deadline:
+            spin_once(self._node, 0.05)
+        self._display.clear()
+        return all(worker.idle for worker in workers)
 
     def _keep_up(self) -> None:
         """Indexes new clips while nobody asks, so that the first search in a week is as quick as any."""
         with suppress(RoseError):  # the next search says what is wrong
             self._rose.keep_up()
 
-    def _search(self, request: Any, response: Any) -> None:
-        began = time.monotonic()
-        answer = self._rose.search(
-            name=request.object_name,
-            scope=requests.read_search_scope(request),
-            top_k=requests.read_count("top_k", request.top_k) or DEFAULT_TOP_K,
-            latest=request.latest,
-            min_confidence=request.min_confidence or None,
-            views=requests.read_views([*request.images, *request.compressed_images], request.boxes),
-        )
+    async def _search(self, request: Any, response: Any) -> None:
+        response.verdict = "unknown"  # also when the request fails
+        scope = requests.read_search_scope(request)
+        top_k = requests.read_count("top_k", request.top_k) or DEFAULT_TOP_K
+
+        def search() -> Answer:
+            began = time.monotonic()
+            answer = self._rose.search(
+                requests.read_views([*request.images, *request.compressed_images], request.boxes),
+                name=request.object_name,
+                scope=scope,
+                top_k=top_k,
+                latest=request.latest,
+                min_confidence=request.min_confidence or None,
+            )
+            self._searches, self._last_search_s = self._searches + 1, time.monotonic() - began
+            return answer
+
+        answer, namespace = await self._network.do(search), self._node.get_namespace()
+        answer = with_valid_goals(answer, self._memory.folder, namespace, self._rose.settings.map_name)
         messages.write_answer(response, answer)
-        self._display.show(request.object_name, answer.matches)
-        self._searches += 1
-        self._last_search_s = time.monotonic() - began
+        self._display.show(request.object_name, answer)
 
     def _list_clips(self, request: Any, response: Any) -> None:
         limit = requests.read_count("limit", request.limit) or DEFAULT_LIMIT
         response.clips = [messages.clip_message(c) for c in self._memory.clips(requests.read_scope(request), limit)]
 
-    def _forget(self, request: Any, response: Any) -> None:
+    async def _forget(self, request: Any, response: Any) -> None:
         requests.read_count("the number of clip_ids", len(request.clip_ids))
-        response.forgotten = self._memory.forget(request.clip_ids, requests.read_scope(request), request.everything)
-        response.message = f"clips forgotten: {response.forgotten}"
-        self._display.show("", [])  # the latched picture may be of a forgotten clip
+        asked = request.clip_ids, requests.read_scope(request), request.everything
+        response.forgotten, response.kept = await self._edits.do(lambda: self._rose.forget(*asked, request.dry_run))
+        counted = f"clips {'to forget' if request.dry_run else 'forgotten'}: {response.forgotten}"
+        response.message = "; ".join([counted, *self._memory.left_out(asked[1])])
 
     def _list_objects(self, _: Any, response: Any) -> None:
-        response.objects = [msg.KnownObject(name=o.name, watched=o.watched) for o in self._memory.objects.list()]
+        response.objects = [msg.KnownObject(name=o.name, watched=o.watched) for o in self._rose.objects()]
 
-    def _remove_object(self, request: Any, _: Any) -> None:
-        self._memory.objects.remove(request.object_name)
+    async def _remove_object(self, request: Any, _: Any) -> None:
+        await self._edits.do(lambda: self._rose.remove(request.object_name))
 
-    def _watch(self, request: Any, _: Any) -> None:
-        self._memory.objects.watch(request.object_name, not request.stop)
+    async def _watch(self, request: Any, _: Any) -> None:
+        await self._edits.do(lambda: self._rose.watch(request.object_name, not request.stop))
 
-    async def _teach(self, request: Any, response: Any) -> Any:
-        with replying(response):
-            views = [*request.images, *request.compressed_images]
-            if request.camera and views:
-                raise RoseError("give either views or a camera, not both")
-            if request.camera:
-                views = [await self._next_frame(requests.read_text("camera", request.camera))]
-            self._rose.teach(request.object_name, requests.read_views(views, request.boxes))
-        return response
+    async def _teach(self, request: Any, _: Any) -> None:
+        views, name = [*request.images, *request.compressed_images], request.object_name
+        if request.camera and views:
+            raise RoseError("give either views or a camera, not both")
+        if request.camera:
+            views = [await self._next_frame(requests.read_text("camera", request.camera))]
+        await self._network.do(
+            lambda: self._rose.teach(name, requests.read_views(views, request.boxes), request.replace)
+        )
 
     async def _next_frame(self, topic: str) -> Any:
         arrival = Future(executor=self._node.executor)

@@ -18,6 +18,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from rose_ros.errors import RoseError
 
 IMAGES = (Image, CompressedImage)
+UNNAMED = "_NODE_NAME_UNKNOWN_"  # what rmw calls a node until discovery has brought its name
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -54,6 +55,8 @@ class Follower:
         self.lost = 0  # messages that never arrived
         self.reliable = True
         self.wrong_type = ""  # what is published instead
+        self.restarts = 0  # of nodes that publish it
+        self._processes: dict[tuple[str, str], set[bytes]] = {}  # the DDS participants of each, by namespace and name
         self._node = node
         self._topic = topic
         self._kinds = {type_name(kind): kind for kind in kinds}
@@ -70,6 +73,12 @@ class Follower:
         published = self._node.get_publishers_info_by_topic(self._topic)
         offers = [offer for offer in published if offer.topic_type in self._kinds]
         self.wrong_type = published[0].topic_type if published and not offers else ""
+        for offer in offers:
+            if offer.node_name != UNNAMED:
+                known = self._processes.setdefault((offer.node_namespace, offer.node_name), set())
+                participant = bytes(offer.endpoint_gid[:12])  # a GUID's prefix
+                self.restarts += bool(known) and participant not in known
+                known.add(participant)
         if not offers:
             return
         kind = min(offer.topic_type for offer in offers)

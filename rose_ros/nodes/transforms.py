@@ -12,6 +12,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 
 from rose_ros.geometry import Locator, info_topic
+from rose_ros.memory.claims import Claim
+from rose_ros.nodes.runs import claim_run
 from rose_ros.nodes.topics import PolledFollower
 from rose_ros.records import Viewpoint
 from rose_ros.settings import Settings
@@ -31,7 +33,10 @@ log = logging.getLogger(__name__)
 
 class Transforms:
     def __init__(self, node: Node, settings: Settings, cameras: tuple[str, ...]) -> None:
-        self._locator = locator = Locator(settings, run=uuid.uuid4().hex[:12])
+        self._claim = partial(claim_run, settings.folder, node.get_namespace())
+        self._map_name, self._restarts, self._run = settings.map_name, 0, uuid.uuid4().hex[:12]
+        self._claims: list[Claim] = []
+        self._locator = locator = Locator(settings, self._run)
         self._source = settings.pose_topic or "TF"
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", lambda msg: locator.add_transforms(msg, True), latched)
@@ -39,6 +44,7 @@ class Transforms:
         if settings.pose_topic:
             kinds = (PoseStamped, PoseWithCovarianceStamped, Odometry)
             self._topics.append(PolledFollower(node, settings.pose_topic, kinds, locator.add_pose, KEEP))
+        self._poses = list(self._topics)
         for camera in cameras:
             self._topics.append(
                 PolledFollower(node, info_topic(camera), (CameraInfo,), partial(locator.add_camera_info, camera), 1)
@@ -48,6 +54,20 @@ class Transforms:
     def refresh(self) -> None:
         for topic in self._topics:
             topic.refresh()
+        if (restarts := sum(topic.restarts for topic in self._poses)) > self._restarts:
+            self._restarts, self._run = restarts, uuid.uuid4().hex[:12]
+            log.warning("a publisher of %s was started again, so poses begin the run %s", self._source, self._run)
+            for topic in self._poses:
+                topic.deliver()
+            self._locator.begin_run(self._run)
+            self.close()
+        if not (self._claims and self._claims[0].stands):  # the folder may have been missing or read-only
+            self.close()
+            self._claims = [self._claim(run) for run in (self._run, self._map_name) if run]
+
+    def close(self) -> None:
+        while self._claims:
+            self._claims.pop().release()
 
     def viewpoint(self, camera: str, frame_id: str, stamp: int) -> Viewpoint:
         for topic in self._topics:

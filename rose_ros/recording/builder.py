@@ -8,12 +8,13 @@ from rose_ros.features.protocol import Regions
 from rose_ros.models.dictionary import BLOCK, Dictionary
 from rose_ros.models.protocol import ClipModel
 from rose_ros.recording import atom_map
-from rose_ros.records import WHOLE, Arrays, Clip, Floats, Keyframe, Labels, Recording
+from rose_ros.records import WHOLE, Arrays, Clip, Floats, Keyframe, Labels, Recording, Span
 
 
 class ClipBuilder:
     def __init__(self, model: ClipModel) -> None:
         self.keyframes: list[Keyframe] = []
+        self.holes: list[Span] = []
         self._model = model
         # Apart, so that zooming takes no atoms from large objects.
         self._whole, self._zoomed = _Layer(), _Layer()
@@ -40,7 +41,7 @@ class ClipBuilder:
                 arrays |= extra
             else:
                 nearest = np.concatenate([(window.rows @ atoms.T).argmax(axis=1) for _, window in windows])
-        return Recording(clip, list(self.keyframes), arrays | atom_map.pack(windows, nearest))
+        return Recording(clip, list(self.keyframes), arrays | atom_map.pack(windows, nearest), list(self.holes))
 
     def _dictionary(self) -> tuple[Arrays, Labels]:
         """Its arrays, and each row's atom."""

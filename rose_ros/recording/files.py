@@ -50,7 +50,7 @@ def index(
     progress: Progress | None = None,
     ray: str | None = None,
 ) -> Report:
-    """Adds the clips that the memory lacks. A bad file is reported and the rest go on; a full disk raises."""
+    """Adds the clips that the memory lacks. A bad file is reported and the rest go on; a full memory raises."""
     report = Report()
     paths = [paths] if isinstance(paths, str | Path) else paths
     topics = [topics] if isinstance(topics, str) else topics
@@ -76,6 +76,7 @@ def index(
                 if progress:
                     progress(min(round(done, 6), len(sources)), len(sources))
             elif isinstance(step, Clip) or memory.has(step.clip.id):
+                memory.update(step if isinstance(step, Clip) else step.clip)
                 report.known += 1
             else:
                 memory.put(step)

@@ -31,6 +31,8 @@ class Shot:
     size: tuple[int, int]  # width and height in the source
     locate: Callable[[], Viewpoint]
     start: int
+    shown: float = 0.0  # as its frame's
+    missed: int | None = None  # the stamp of the first of the keyframes just before it that were dropped under load
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Cut:
     """The open clip ends."""
 
     end: int
+    missed: int | None = None  # as a Shot's
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ class Cutter:
             self._start = max(self._covered, stamp - min(WINDOW, self._length // 2)) if self._key else stamp
         # Later frames are favoured, as they make for fewer keyframes; a much sharper one still wins.
         age = min(stamp - self._key.shot.stamp, WINDOW) / WINDOW if self._key else 1.0
-        shot = Shot(stamp, scale_down(source, SOURCE_SIDE), preview, size, frame.locate, self._start)
+        shot = Shot(stamp, scale_down(source, SOURCE_SIDE), preview, size, frame.locate, self._start, frame.shown)
         candidate = _Candidate(shot, thumbnail, _sharpness(preview) * age**2)
         if self._best is None:
             self._due = max(stamp + SETTLE, self._key.shot.stamp + WINDOW if self._key else stamp)

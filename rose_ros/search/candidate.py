@@ -38,7 +38,12 @@ class Candidate:
         stored = self._memory.keyframes(self.clip.id)
         # A change is noticed within a second, so a longer wait for the next keyframe means that nothing changed.
         ends = [keyframe.stamp - 3 * SECOND // 2 for keyframe in stored[1:]] + [self.clip.held_until]
-        held = [(keyframe, max(keyframe.stamp, end)) for keyframe, end in zip(stored, ends, strict=False)]
+        # Or that keyframes were dropped, and then the view lasted until the hole at most.
+        holes = [start for start, _ in self._memory.holes(self.clip.id)]
+        held = [
+            (key, max(key.stamp, min([end, *(start for start in holes if start >= key.stamp)])))
+            for key, end in zip(stored, ends, strict=False)
+        ]
         return {n: one for n, one in enumerate(held) if in_scope(self._scope, *one)}
 
     def spots(self, query: Query, groups: list[list[int]] | None = None) -> list[Spot]:

@@ -1,7 +1,9 @@
 """One search: rank the clips, look again at their likeliest spots, and give a verdict."""
 
+from dataclasses import replace
 from itertools import islice
 
+from rose_ros.errors import RoseError
 from rose_ros.features.protocol import Query, Verifier
 from rose_ros.limits import MAX_PICTURES
 from rose_ros.memory import Memory
@@ -30,11 +32,35 @@ class Searcher:
     def __init__(self, memory: Memory, pipeline: Pipeline) -> None:
         self.memory, self.pipeline = memory, pipeline
         self.ranker = Ranker(memory, pipeline.model)
+        self._closed = False
 
     def search(self, query: Query, scope: Scope, top_k: int, latest: bool, min_confidence: float) -> Answer:
-        searched = self.memory.searched(scope)  # first: a clip that arrives during the search is not claimed
-        if verifier := self.pipeline.front_end.verifier(query):
-            return _Search(self, query, scope, verifier, min_confidence).answer(top_k, latest, searched)
+        """Begins again if a clip of its answer was forgotten meanwhile."""
+        while True:
+            wipes, clips = self.memory.forgetting.wipes, self.memory.catalogue(scope)
+            if verifier := self.pipeline.front_end.verifier(query):
+                answer = _Search(self, query, scope, verifier, min_confidence, clips.shape[1]).answer(top_k, latest)
+            else:
+                answer = self._ranking(query, scope, top_k)
+            if wipes == self.memory.forgetting.wipes or all(self.memory.has(one.clip.id) for one in answer.matches):
+                message = "; ".join([answer.message, *self.memory.left_out(scope)])
+                searched = self.memory.searched(scope, clips) if answer.matches else []
+                return replace(answer, message=message, searched=searched)
+
+    def candidate(self, ranked: Ranked, scope: Scope) -> Candidate:
+        self.ensure_open()
+        return Candidate(ranked, self.memory, self.pipeline.model, scope)
+
+    def close(self) -> None:
+        """Searches on other threads end soon, with an error."""
+        self._closed = True
+        self.ranker.close()
+
+    def ensure_open(self) -> None:
+        if self._closed:
+            raise RoseError("the search was ended by a shutdown")
+
+    def _ranking(self, query: Query, scope: Scope, top_k: int) -> Answer:
         candidates = (self.candidate(ranked, scope) for ranked in self.ranker.rank(query, scope, top_k))
         spotted = ((one, spot) for one in candidates for spot in one.spots(query)[:1])
         matches = [
@@ -42,21 +68,18 @@ class Searcher:
             for rank, (one, spot) in enumerate(spotted)
         ]
         cause = "only a ranking, since the paper preset takes no second look" if matches else NO_FOOTAGE
-        return Answer(False, f"unknown: {cause}", matches, searched)
-
-    def candidate(self, ranked: Ranked, scope: Scope) -> Candidate:
-        return Candidate(ranked, self.memory, self.pipeline.model, scope)
+        return Answer("unknown", f"unknown: {cause}", matches)
 
 
 class _Search:
-    def __init__(self, searcher: Searcher, query: Query, scope: Scope, verifier: Verifier, bar: float) -> None:
+    def __init__(self, searcher: Searcher, query: Query, scope: Scope, verifier: Verifier, bar: float, clips: int):
         self._searcher, self._query, self._scope, self._verifier = searcher, query, scope, verifier
-        self._verification = Verification(verifier, bar)
+        self._verification = Verification(verifier, bar, searcher.ensure_open)
         self._candidates: dict[str, Candidate] = {}
-        self._in_scope = searcher.memory.catalogue(scope).shape[1]
+        self._in_scope = clips
         self._asked = 0  # clips, of the ranking
 
-    def answer(self, top_k: int, latest: bool, searched: list[tuple[int, int]]) -> Answer:
+    def answer(self, top_k: int, latest: bool) -> Answer:
         self._widen(POOLS[0], BUDGET)
         for pool in POOLS[1:]:
             if self._seen() or (pool == POOLS[-1] and self._verification.repeats < MANY_REPEATS):
@@ -78,7 +101,7 @@ class _Search:
         count = len(self._seen())
         messages = {"seen": f"seen in {count} clip{'s' * (count > 1)}", "not_seen": "not seen"}
         message = "; ".join([messages.get(verdict, f"unknown: {doubt}"), *notes])
-        return Answer(verdict == "seen", message, matches, searched)
+        return Answer(verdict, message, matches)
 
     def _widen(self, count: int, budget: int) -> None:
         """Takes in the `count` best clips, and follows all open leads until the verifier has spent `budget`."""
@@ -92,6 +115,10 @@ class _Search:
         if ranked.clip.id not in self._candidates:
             self._candidates[ranked.clip.id] = one = self._searcher.candidate(ranked, self._scope)
             self._verification.add(one, one.spots(self._verifier.detectors))
+            for n, (keyframe, _) in one.keyframes.items():
+                for detection in keyframe.detections:
+                    if detection.query == self._query.digest:
+                        self._verification.recall(one, n, detection)
         return self._candidates[ranked.clip.id]
 
     def _seen(self) -> list[Candidate]:

@@ -29,7 +29,8 @@ class Spot:
     area: Area
     score: float  # the mean response of the query's parts to the atoms there
     contrast: float  # by how much that exceeds the usual in its keyframe
-    signature: Floats = field(compare=False)  # (2, d) unit rows: the mean of its atoms, and of its whole frame's
+    # (2, d) unit rows: the mean of its atoms, and of its whole frame's
+    signature: Floats = field(compare=False, default_factory=lambda: np.zeros((2, 1), np.float32))
 
     def repeats(self, other: "Spot") -> bool:
         return bool(

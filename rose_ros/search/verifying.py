@@ -1,6 +1,7 @@
 """The second stage of a search: which spots get a second look, the likeliest first, within a budget."""
 
 import heapq
+import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,7 @@ from typing import Protocol
 from rose_ros import pixels
 from rose_ros.features.protocol import Look, Verifier
 from rose_ros.pictures import Picture
+from rose_ros.records import Detection
 from rose_ros.search.judge import Judgement, Observation, confidence, judge
 from rose_ros.search.spots import Spot
 
@@ -44,8 +46,8 @@ class Lead:
 
 
 class Verification:
-    def __init__(self, verifier: Verifier, min_confidence: float) -> None:
-        self.verifier, self._min_confidence = verifier, min_confidence
+    def __init__(self, verifier: Verifier, min_confidence: float, before_step: Callable[[], object] = bool) -> None:
+        self.verifier, self._min_confidence, self._before_step = verifier, min_confidence, before_step
         self.repeats = 0  # leads that waited or were settled as near-duplicates
         self.lacks_pictures = False  # some likely spot has none
         self._looked: list[Lead] = []
@@ -59,6 +61,11 @@ class Verification:
         leads = [Lead(footage, spot, look, look.promising) for spot, look in looks]
         footage.leads += leads
         return leads
+
+    def recall(self, footage: Footage, keyframe: int, detection: Detection) -> None:
+        """Takes a watch's look as one of its own."""
+        look = Look(detection.area, detection.odds, promising=False, steps=1, final=True)
+        footage.leads.append(Lead(footage, Spot(keyframe, detection.area, math.inf, 0), look, open=False))
 
     def judge(self, leads: list[Lead]) -> Judgement:
         complete = not any(lead.open for lead in leads)
@@ -88,6 +95,7 @@ class Verification:
 
     def _step(self, lead: Lead) -> bool:
         """False without a picture to look at."""
+        self._before_step()
         twins = (one for one in lead.footage.leads if one.look.final and one.spot.keyframe == lead.spot.keyframe)
         if any(pixels.iou(one.look.area, lead.look.area) > SAME_SPOT for one in twins):
             lead.open = False

@@ -1,5 +1,7 @@
 """Watching live keyframes for taught objects: a keyframe's own features nominate, the second look confirms."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +11,7 @@ from rose_ros.memory import Memory
 from rose_ros.pictures import Picture
 from rose_ros.recording.atom_map import AtomMap
 from rose_ros.recording.pipeline import Described, Pipeline
-from rose_ros.records import SECOND, Arrays, Sighting
+from rose_ros.records import SECOND, Arrays, Detection, Sighting
 from rose_ros.search.candidate import sighting_at
 from rose_ros.search.spots import SpotFinder
 from rose_ros.search.verifying import Lead, Verification
@@ -22,6 +24,8 @@ LEAST_ODDS = -2.0, -5.0  # log odds from the atoms, with the bucket empty and fu
 STILL_THERE = 0.88  # during an encounter, a spot with this share of the confirmed one's score needs no look
 GONE = 5 * SECOND  # an encounter ends this long after the first keyframe without the object
 
+Guard = Callable[[str], AbstractContextManager[object]]
+
 
 @dataclass(frozen=True)
 class Alert:
@@ -29,6 +33,7 @@ class Alert:
     camera: str
     confidence: float
     sighting: Sighting
+    detection: Detection
 
 
 @dataclass
@@ -53,35 +58,44 @@ class _Live:
 
 
 class Watcher:
-    def __init__(self, memory: Memory, pipeline: Pipeline, min_confidence: float) -> None:
+    """`guard` is entered, with words for it, around each object's work, so that one may fail without the others."""
+
+    def __init__(self, memory: Memory, pipeline: Pipeline, min_confidence: float, guard: Guard = nullcontext) -> None:
         self._memory, self._front_end, self._min_confidence = memory, pipeline.front_end, min_confidence
+        self._guard = guard
         self._watched: dict[str, Arrays] = {}
-        self._verifiers: dict[str, Verifier] = {}
+        self._verifiers: dict[str, Verifier | None] = {}
         self._encounters: dict[tuple[str, str], _Encounter] = {}  # by name and camera
         self._balance = CAPACITY
 
     def check(self, camera: str, described: Described) -> list[Alert]:
         """The watched objects that come into view with this keyframe."""
         self._follow_memory()
-        if not self._verifiers:
+        if not self._watched:
             return []
         self._balance = min(CAPACITY, self._balance + REFILL)
-        keyframe, live, atom_map = described.keyframe, _Live(described), AtomMap.of_keyframe(described.windows)
-        found = []
-        for name, verifier in self._verifiers.items():
-            verification, live.leads = Verification(verifier, self._min_confidence), []
-            leads = verification.add(live, SpotFinder(atom_map, verifier.detectors).best([0])[:SPOTS])
-            if not self._goes_on((name, camera), leads[0].spot.score, keyframe.stamp):
-                found.append((name, verification, leads))
-        alerts = []
+        live, atom_map = _Live(described), AtomMap.of_keyframe(described.windows)
+        found, alerts = [], []
+        for name, arrays in self._watched.items():
+            with self._guard(f"the watch for {name!r}"):
+                if name not in self._verifiers:
+                    self._verifiers[name] = self._front_end.verifier(Query.from_arrays(arrays))
+                if verifier := self._verifiers[name]:
+                    verification, live.leads = Verification(verifier, self._min_confidence), []
+                    leads = verification.add(live, SpotFinder(atom_map, verifier.detectors).best([0])[:SPOTS])
+                    if not self._goes_on((name, camera), leads[0].spot.score, described.keyframe.stamp):
+                        found.append((name, verification, leads))
         for name, verification, live.leads in sorted(found, key=lambda one: -one[2][0].look.odds):
-            self._look(verification, live.leads)
-            if (judgement := verification.judge(live.leads)).seen:
-                best = max(live.leads, key=lambda lead: (lead.look.final, lead.look.odds))
-                if (name, camera) not in self._encounters:
-                    sighting = sighting_at(keyframe, keyframe.stamp, best.look.area, live.picture(0), sharp=True)
-                    alerts.append(Alert(name, camera, judgement.confidence, sighting))
-                self._encounters[name, camera] = _Encounter(best.spot.score)
+            with self._guard(f"the watch for {name!r}"):
+                self._look(verification, live.leads)
+                if (judgement := verification.judge(live.leads)).seen:
+                    best = max(live.leads, key=lambda lead: (lead.look.final, lead.look.odds))
+                    if (name, camera) not in self._encounters:
+                        keyframe, digest = described.keyframe, Query.from_arrays(self._watched[name]).digest
+                        sighting = sighting_at(keyframe, keyframe.stamp, best.look.area, live.picture(0), sharp=True)
+                        detection = Detection(digest, best.look.area, best.look.odds)
+                        alerts.append(Alert(name, camera, judgement.confidence, sighting, detection))
+                    self._encounters[name, camera] = _Encounter(best.spot.score)
         return alerts
 
     def _look(self, verification: Verification, leads: list[Lead]) -> None:
@@ -109,7 +123,5 @@ class Watcher:
 
     def _follow_memory(self) -> None:
         if (watched := self._memory.objects.watched()) is not self._watched:
-            self._watched = watched
-            verifiers = {name: self._front_end.verifier(Query.from_arrays(arrays)) for name, arrays in watched.items()}
-            self._verifiers = {name: verifier for name, verifier in verifiers.items() if verifier}
+            self._watched, self._verifiers = watched, {}
             self._encounters = {key: one for key, one in self._encounters.items() if key[0] in watched}

@@ -1,3 +1,5 @@
+import io
+import re
 import subprocess
 import sys
 from dataclasses import fields, replace
@@ -80,7 +82,26 @@ def test_filters_narrow_the_search(desk, command, videos, monkeypatch):
     assert sources(command(*search, "--camera", "park.mp4", "--robot", "r2").json[0]) == ["park.mp4"]
     for narrow in ("--since", "1h ago"), ("--robot", "c3"), ("--near", "0,0,100"):
         (answer,) = command(*search, *narrow).json
-        assert (answer["seen"], answer["matches"], answer["searched"]) == (False, [], [])
+        assert (answer["verdict"], answer["matches"], answer["searched"]) == ("unknown", [], [])
+    said = command("search", desk / "cup.jpg", "--until", "1h ago", "--memory", desk / "full").out
+    assert "UNKNOWN: no footage is within" in said and "left out 3 clips without dates" in said
+
+
+def test_the_printed_time_and_file_name_of_a_sighting_find_it_again(desk, command):
+    when, name = re.search(r"SEEN at (.*) in (.*)\.\n", command("search", "cup.jpg", *FULL).out).groups()
+    (answer,) = command("search", "cup.jpg", "--since", when, "--until", when, "--camera", name, "--json", *FULL).json
+    assert (answer["verdict"], sources(answer)) == ("seen", ["cup.mp4"])
+
+
+def test_teaching_a_name_again_adds_views_unless_they_are_to_replace(desk, command):
+    def finds_the_cup():
+        return command("search", "--object", "it", "--json", *FULL).json[0]["seen"]
+
+    command("teach", "it", "cup.jpg", *FULL)
+    command("teach", "it", "cat.jpg", *FULL)
+    assert finds_the_cup()
+    command("teach", "it", "cat.jpg", "--replace", *FULL)
+    assert not finds_the_cup()
 
 
 def test_objects_are_taught_found_watched_and_removed_whatever_their_name(desk, command):
@@ -123,8 +144,20 @@ def test_a_year_in_since_does_not_wipe_every_dated_clip(desk, command):
     with Memory("full") as memory:
         recording, late = memory.load(memory.clips()[0].id), 1_700_000_000 * SECOND
         memory.put(replace(recording, clip=replace(recording.clip, start=late, end=late, held_until=late)))
-    assert command("forget", "--since", "2024", *FULL).code == 1
-    assert command("forget", "--since", "2023-01-01", *FULL).out == "Forgot 1 clip.\n"
+    assert [command("forget", "--since", number, *FULL).code for number in ("2024", "5")] == [1, 1]
+    assert command("forget", "--since", "20260101", "--robot", "r2", *FULL).out == "Forgot 0 clips.\n"
+    assert command("forget", "--until", "30 days ago", *FULL).out == "Forgot 1 clip.\n"
+
+
+@pytest.mark.parametrize(("typed", "options", "left"), [("n", (), 3), ("", (), 3), ("y", (), 0), ("", ("--yes",), 0)])
+def test_forgetting_most_of_a_memory_says_how_much_and_asks_on_a_terminal(
+    desk, command, monkeypatch, typed, options, left
+):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"{typed}\n"))
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    result = command("forget", "--robot", "r2", *options, *FULL)
+    assert "this forgets 3 of the memory's 3 clips" in result.err and ("Go on?" in result.err) != bool(options)
+    assert (result.code, len(command("clips", "--json", *FULL).json)) == (bool(left), left)
 
 
 @pytest.mark.parametrize(
@@ -138,8 +171,12 @@ def test_a_year_in_since_does_not_wipe_every_dated_clip(desk, command):
         (("search", "cup.jpg", "--since", "01/02/03"), "'01/02/03' is not a time"),
         (("search", "cup.jpg", "--since", "9", "--until", "5"), "is after until"),
         (("search", "--html", "cat.jpg", "cup.jpg"), "left as it is"),
-        (("search", "cup.jpg", "--memory", "fulll"), "no memory in fulll"),
-        (("info", "--memory", "fulll"), "no memory in fulll"),
+        (("search", "cup.jpg", "--memory", "fulll"), "no memory in"),
+        (("info", "--memory", "fulll"), "fulll; name another"),
+        (("search", "cup.jpg", "--memory", "."), "no memory in"),
+        (("forget", "--everything", "--memory", "."), "no memory in"),
+        (("forget", "--everything", "--memory", ""), "memory is empty"),
+        (("forget", "--everything", "--namespace", "/rose"), "not both"),
         (("index", "cup.jpg", "--model", "best"), "'best'"),
         (("index", "cup.jpg", "--model", "exhaustive"), "made with"),
         (("index", ""), "empty"),

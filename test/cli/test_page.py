@@ -38,7 +38,7 @@ def match(stamp, pose=None, name="/cam", picture=b""):
 def test_the_page_is_self_contained_and_users_text_stays_text(tmp_path):
     cup = footage.thing("cup")
     matches = [match(NOON, place(1, 2, MARKUP), MARKUP, pixels.to_jpeg(cup)), Match(Clip("b", "a.mp4", 0, 5, 5), 0.9)]
-    results = [Result(MARKUP, [Photo(cup)], Answer(True, "", matches)), Result("none", [], Answer(False, MARKUP))]
+    results = [Result(MARKUP, [Photo(cup)], Answer("seen", "", matches)), Result("none", [], Answer("unknown", MARKUP))]
     write_page(tmp_path / "a.html", results)
     page = Page(tmp_path / "a.html")
     links = [value for _, attributes in page.tags for key, value in attributes.items() if key in ("src", "href")]
@@ -47,14 +47,21 @@ def test_the_page_is_self_contained_and_users_text_stays_text(tmp_path):
     assert {"x": "10", "y": "20", "width": "30", "height": "40"} in page.find("rect")
 
 
+def test_the_page_shows_every_note_of_the_message(tmp_path):
+    answers = Answer("seen", "seen in 1 clip; a note", [match(NOON)]), Answer("unknown", "unknown: a cause; a cure")
+    write_page(tmp_path / "a.html", [Result("cup", [], answer) for answer in answers])
+    text = Page(tmp_path / "a.html").text
+    assert "; a note." in text and "UNKNOWN: a cause; a cure." in text and "NOT SEEN" not in text
+
+
 def test_the_timeline_shows_gaps_and_keeps_videos_on_an_axis_of_their_own():
     searched = [(0, 4 * SECOND), (NOON, NOON + 10 * SECOND), (NOON + 50 * SECOND, NOON + 100 * SECOND)]
-    dated, undated = plots.timelines(Answer(True, "", [match(NOON + 75 * SECOND), match(SECOND)], searched))
+    dated, undated = plots.timelines(Answer("seen", "", [match(NOON + 75 * SECOND), match(SECOND)], searched))
     assert (dated.searched, dated.lanes["/cam"][0].x, undated.lanes["/cam"][0].x) == ([(0, 10), (50, 50)], 75, 25)
 
 
 def test_each_run_has_its_own_plot_with_y_upwards():
     path = [place(0, y) for y in range(11)] + [place(500, 500, "other")]
-    first, second = plots.plans(Answer(True, "", [match(0, place(0, 10)), match(0, place(3, 3, "b"))]), path)
+    first, second = plots.plans(Answer("seen", "", [match(0, place(0, 10)), match(0, place(3, 3, "b"))]), path)
     assert (first.marks[0].x, first.marks[0].y, first.marks[0].heading) == (plots.SIDE / 2, plots.MARGIN, -90)
     assert (first.line.count("L"), second.run, second.line) == (10, "b", "")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose_ros.cli.times import parse_time, show_span
+from rose_ros.cli.times import parse_time, show_span, show_time
 from rose_ros.errors import RoseError
 from rose_ros.records import SECOND
 
@@ -39,6 +39,9 @@ def berlin():
         ("2023-11-14T22:13:19.5Z", 0.5),
         ("2023-11-14T23:13:20+02:00", 3600),
         ("1699999999.25", 0.75),
+        ("20231114", 83_600),
+        ("20231114T2313", 20),
+        ("20231114231320", 0),
     ],
 )
 def test_times_as_people_type_them(berlin, text, ago):
@@ -50,11 +53,23 @@ def test_until_a_day_includes_all_of_it_even_when_the_clocks_change(berlin):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "monday", "01/02/03", "25:00", "2023-02-30", "3 months ago", "30s", "-5", "nan", "ago"]
+    "text", ["", "monday", "01/02/03", "25:00", "2023-02-30", "3 months ago", "30s", "-5", "nan", "ago", "20231340"]
 )
 def test_what_could_be_misread_is_refused(text):
     with pytest.raises(RoseError, match="is not a time"):
         parse_time(text)
+
+
+@pytest.mark.parametrize("text", ["2023", "202311", "231114", "14112023", "2023111423"])
+def test_a_number_that_may_be_a_date_is_refused(berlin, text):
+    with pytest.raises(RoseError, match="could be a date"):
+        parse_time(text, now=berlin)
+
+
+@given(st.integers(0, 10**14) | st.integers(NOW * SECOND, (NOW + 10**6) * SECOND))
+def test_a_time_as_it_is_printed_takes_in_its_stamp(stamp):
+    for text in show_time(stamp), f"{stamp / SECOND:.7f}":
+        assert parse_time(text) <= stamp <= parse_time(text, end=True) < stamp + SECOND
 
 
 @given(st.text("0123456789-:+. tzhmago", max_size=25))

@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import DiskError, budget
-from rose_ros.memory.check import check
-from rose_ros.records import SECOND, Scope
-from rose_ros.settings import Settings
+from rose_ros.memory import DiskError
 
 DAY = 86_400
 
@@ -50,13 +47,38 @@ def test_a_lower_budget_returns_the_bytes_and_counts_every_file(open_memory, rec
     assert kept(memory)[-1] == 39
 
 
-def test_a_later_command_with_the_default_keeps_a_larger_budget(open_memory, recording, monkeypatch):
-    monkeypatch.setattr(budget, "DEFAULTS", Settings(budget_mb=1))
-    fill(open_memory(budget_mb=5), recording, range(40))
-    later = open_memory(budget_mb=1)
-    later.put(recording(40))
-    later.tidy()
-    assert (len(kept(later)), later.info().budget) == (41, 5e6)
+@pytest.mark.parametrize("first", [500, 50_000])
+def test_a_memory_keeps_its_budget_until_it_is_given_another(open_memory, recording, first):
+    open_memory(budget_mb=first).put(recording(0))
+    open_memory().put(recording(1))
+    assert open_memory().budget.limit == first * 1e6
+    open_memory(budget_mb=2000).tidy()
+    assert open_memory().info().budget == 2000e6
+
+
+def test_without_a_given_budget_only_the_live_recorder_evicts(open_memory, recording):
+    open_memory(budget_mb=1).put(recording(0))
+    plain = open_memory()
+    with pytest.raises(DiskError, match="nothing was deleted"):
+        fill(plain, recording, range(1, 40))
+    assert kept(plain)[0] == 0
+    plain.budget.rolling = True
+    fill(plain, recording, range(40, 45))
+    assert kept(plain)[0] > 0 and plain.usage()[1] <= 1e6
+
+
+@pytest.mark.parametrize("limit", [{"budget_mb": 1}, {"max_age_days": 1}])
+def test_a_limit_that_takes_most_clips_says_how_many_before_it_takes_any(open_memory, recording, limit):
+    def refuse(warning):
+        raise RoseError(warning)
+
+    for n in range(50):
+        open_memory().put(recording(n), recorded=1_700_000_000)
+    memory = open_memory(**limit)
+    memory.budget.confirm = refuse
+    with pytest.raises(RoseError, match=r"deletes about [345]\d of the 50 clips"):
+        memory.tidy()
+    assert (len(kept(memory)), open_memory().budget.limit) == (50, 2000e6)
 
 
 def test_other_files_or_one_huge_clip_do_not_empty_the_memory(open_memory, recording):
@@ -100,45 +122,7 @@ def test_the_floor_takes_the_oldest_clips_but_never_most_of_them(open_memory, re
     with pytest.raises(DiskError, match="min_free_mb is 10"):
         while True:  # another program goes on filling the disk
             disk["size"] -= 0.1e6
-            memory.tidy()
+            open_memory(min_free_mb=10).tidy()  # and the node is started again and again
     assert kept(memory)[-18:] == list(range(22, 40))
     disk["size"] = 13e6
     assert memory.put(recording(40))
-
-
-def test_forgetting_by_clip_time_and_camera(memory, recording):
-    for n in range(8):
-        memory.put(recording(n, camera="/back" if n > 5 else "/front", source="bag"))
-    assert memory.forget(["c0", "unknown"]) == 1
-    assert memory.forget(scope=Scope(since=12 * SECOND, until=21 * SECOND)) == 2
-    assert memory.forget(["c3", "c6"], Scope(camera="/back")) == 1
-    assert memory.forget(scope=Scope(camera="/back")) == 1
-    assert kept(memory) == [3, 4, 5]
-
-
-@pytest.mark.parametrize("request_", [{}, {"ids": []}, {"ids": ["c0"], "everything": True}])
-def test_an_empty_or_two_minded_request_forgets_nothing(memory, recording, request_):
-    memory.put(recording(0))
-    with pytest.raises(RoseError, match="say what to forget"):
-        memory.forget(**request_)
-    assert kept(memory) == [0]
-
-
-def test_forgotten_pictures_are_in_no_file_and_the_bytes_return(open_memory, recording):
-    memory, reader = open_memory(), open_memory()
-    with reader.database.read() as _:
-        memory.put(recording(0, keyframes=2, open=True))
-    with reader.database.read() as db:  # keeps the pictures in the log as well
-        db.execute("SELECT * FROM clips")
-        fill(memory, recording, range(6))
-    assert memory.database.log_size()
-
-    def traces(n):
-        files = b"".join(file.read_bytes() for file in memory.folder.iterdir())
-        return sum(k.picture[at : at + 16] in files for k in recording(n).keyframes for at in range(0, 6_900, 300))
-
-    memory.forget(["c0", "c3", "c5"])
-    assert [bool(traces(n)) for n in range(6)] == [False, True, True, False, True, False]
-    assert memory.forget(everything=True) == 3
-    assert memory.usage()[1] < 100_000
-    assert check(memory).ok

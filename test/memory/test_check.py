@@ -60,7 +60,7 @@ def test_a_damaged_object_is_reported_and_the_other_watches_go_on(memory, damage
         memory.objects.put(name, {"parts": np.random.default_rng(seed).random(50)})
         memory.objects.watch(name, True)
     damage(memory, memory.objects.get("mug")["parts"].tobytes())
-    assert check(memory).problems == ["the object 'mug' is damaged; teach it again"]
+    assert check(memory).problems == ["the object 'mug' is damaged; teach it again, with replace"]
     assert list(memory.objects.watched()) == ["keys"]
 
 

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import budget
 from rose_ros.memory.merge import merge
 from rose_ros.records import Identity, Scope
-from rose_ros.settings import Settings
 
 IDENTITY = Identity("default", "dictionary", "dino-1")
 
@@ -43,10 +41,11 @@ def test_the_oldest_of_all_robots_go_first_afterwards(memory, robots, open_memor
     assert small.budget.evicted > 2
 
 
-def test_the_default_budget_grows_to_hold_everything(open_memory, robots, monkeypatch):
-    monkeypatch.setattr(budget, "DEFAULTS", Settings(budget_mb=1))
-    merge(open_memory(budget_mb=1), robots)
-    later = open_memory(budget_mb=1)
+def test_a_budget_that_is_not_given_grows_to_hold_everything(open_memory, robots, recording):
+    open_memory(budget_mb=1).put(recording(0))
+    merge(open_memory(), robots)
+    later = open_memory()
+    later.budget.rolling = True
     later.tidy()
     assert later.usage()[0] == 24
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from rose_ros.memory import packing
-from rose_ros.records import Keyframe, Pose, Viewpoint
+from rose_ros.records import WHOLE, Detection, Keyframe, Pose, Viewpoint
 
 NUMBERS = arrays.arrays(
     arrays.integer_dtypes() | arrays.floating_dtypes() | arrays.boolean_dtypes(),
@@ -28,5 +28,7 @@ def test_any_pictures_come_back(pictures):
 def test_keyframes_keep_every_nanosecond_and_accept_numpy_numbers():
     pose = Pose("odom", "boot", (np.float32(0.5), 1 / 3, 0.0), (0.0, 0.0, 0.0, 1.0))
     viewpoint = Viewpoint(None, pose, (0.8, 1.1, 0.5, 0.5))
-    keyframes = [Keyframe(np.int64(1_700_000_000_123_456_789), (640, 480), viewpoint)]
+    keyframes = [
+        Keyframe(np.int64(1_700_000_000_123_456_789), (640, 480), viewpoint, b"", (Detection("a", WHOLE, 1.5),))
+    ]
     assert packing.unpack_keyframes(packing.pack_keyframes(keyframes)) == keyframes

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rose_ros.errors import RoseError
 from rose_ros.memory import in_scope
-from rose_ros.memory.scope import MAX_SPANS, spans
+from rose_ros.memory.coverage import MAX_SPANS, spans
 from rose_ros.records import SECOND, Near, Scope
 
 
@@ -68,22 +68,48 @@ def test_a_senseless_scope_is_refused(memory, scope):
         memory.clips(scope)
 
 
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 9)), max_size=8))
-def test_spans_join_clips_less_than_two_seconds_apart(clips):
-    expected = []
-    for start, length in sorted(clips):
-        if expected and start - expected[-1][1] < 2:
-            expected[-1][1] = max(expected[-1][1], start + length)
-        else:
-            expected.append([start, start + length])
-    starts, lengths = np.array(clips, np.int64).reshape(-1, 2).T * SECOND
-    assert spans(starts, starts + lengths, Scope()) == [(a * SECOND, b * SECOND) for a, b in expected]
+def test_near_is_in_the_run_that_the_time_filter_means_and_says_so(memory, recording):
+    for n, run in (5, "today"), (0, "last year"):  # an old bag, imported afterwards
+        memory.put(recording(n, at=[(1, 1)], run=run))
+    assert ids(memory, near=Near(0, 0, 2)) == ["c5"]
+    assert ids(memory, near=Near(0, 0, 2), until=9 * SECOND) == ["c0"]
+    notes = memory.left_out(Scope(near=Near(0, 0, 2)))
+    assert notes == ["near is in run today of map", "left out 1 clip of other runs or without poses"]
+
+
+def test_a_bag_goes_by_the_name_that_is_printed_for_it(memory, recording):
+    memory.put(recording(0, source="/data/day 1"))
+    memory.put(recording(1, source="/data/day 1", camera="/back"))
+    assert (ids(memory, camera="day 1"), ids(memory, camera="day 1 /back")) == (["c0", "c1"], ["c1"])
+    assert ids(memory, camera="back") == []
+
+
+def test_only_the_time_near_the_point_counts_as_searched(memory, recording):
+    memory.put(recording(0, at=[(0, 0), (0, 1), (0, 9), (0, 9), (0, 0)]))
+    assert memory.searched(Scope(near=Near(0, 0, 2))) == [(0, SECOND), (4 * SECOND, 5 * SECOND)]
+
+
+STRETCHES = st.lists(st.tuples(st.integers(0, 60), st.integers(0, 9)), max_size=8)
+
+
+@given(STRETCHES, STRETCHES, st.integers(0, 30), st.integers(30, 70))
+def test_spans_are_the_clips_joined_over_a_second_less_their_holes(clips, holes, since, until):
+    def expected(time):
+        joined = [(a, b + m) for a, n in clips for b, m in clips if a <= b <= a + n + 1]
+        covered = any(first <= time <= last for first, last in joined)
+        return covered and since <= time <= until and not any(a < time < a + n for a, n in holes)
+
+    (starts, lengths), gaps = (np.array(one, np.int64).reshape(-1, 2).T * SECOND for one in (clips, holes))
+    found = spans(starts, starts + lengths, gaps.cumsum(axis=0).T, Scope(since * SECOND, until * SECOND))
+    assert found == sorted(found)
+    for time in np.arange(0, 70, 0.5):
+        assert any(first <= time * SECOND <= last for first, last in found) == expected(time), time
 
 
 def test_too_many_spans_lose_the_shortest_and_bridge_no_gap():
     starts = np.arange(3 * MAX_SPANS) * 10 * SECOND
     ends = starts + np.tile([1, 5, 1], MAX_SPANS) * SECOND
-    assert spans(starts, ends, Scope()) == list(zip(starts[1::3], ends[1::3], strict=True))
+    assert spans(starts, ends, np.zeros((0, 2), np.int64), Scope()) == list(zip(starts[1::3], ends[1::3], strict=True))
 
 
 def test_the_path_is_thinned_evenly(memory, recording):

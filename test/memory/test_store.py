@@ -34,7 +34,8 @@ def test_a_missing_folder_reads_as_empty_until_it_appears(open_memory, recording
     reader.tidy()
     assert (reader.clips(), reader.searched(), reader.path(), reader.objects.list()) == ([], [], [], [])
     assert (reader.identity, reader.info().clips, reader.hold("c0", 1), reader.paused("r")) == (None, 0, False, False)
-    assert reader.forget(everything=True) == 0
+    with pytest.raises(RoseError, match="no memory in"):
+        reader.forget(everything=True)
     assert not reader.folder.exists()
     open_memory().put(recording(0))
     assert reader.has("c0")
@@ -128,9 +129,9 @@ def test_a_newer_format_is_refused_untouched(memory, recording):
     memory.put(recording(0))
     memory.close()
     with closing(sqlite3.connect(memory.database.file)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     before = memory.database.file.read_bytes()
-    with pytest.raises(RoseError, match=r"format 2.*format 1; upgrade"):
+    with pytest.raises(RoseError, match=r"format 3.*format 2; upgrade"):
         Memory(memory.folder, create=True)
     assert memory.database.file.read_bytes() == before
 

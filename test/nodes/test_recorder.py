@@ -186,10 +186,7 @@ with Client() as client:
 
 
 def test_shipped_profile_carries_large_frames_on_best_effort(other_robot, monkeypatch):
-    loopback = "<type>UDPv4</type><interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
-    profile = other_robot.folder / "profile.xml"
-    profile.write_text(shipped("config/fastdds.xml").read_text().replace("<type>UDPv4</type>", loopback))
-    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(shipped("config/fastdds.xml")))
     other_robot.start("recorder", cameras=["/large"])
     subprocess.run([sys.executable, "-c", LARGE_CAMERA], check=True, timeout=60)
     assert int(other_robot.status("recorder: camera /large")["frames"]) >= 15
@@ -200,6 +197,7 @@ def test_shipped_profile_carries_large_frames_on_best_effort(other_robot, monkey
     [
         ({"cameras": ["/not a topic"]}, "'/not a topic' is not a valid topic name"),
         ({"cameras": ["/a"], "clip_seconds": 0.1}, "clip_seconds"),
+        ({"cameras": ["/a"], "picture": False}, "it is called 'pictures'"),
         ({"cameras": ["/a"], "robot": True}, "robot is True; it must be text"),
         ({"cameras": ["/a"], "weights": "/no/such/folder"}, "rose weights"),
         ({"cameras": ["/a"]}, "features of another network"),

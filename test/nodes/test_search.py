@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
 from visualization_msgs.msg import Marker, MarkerArray
@@ -19,6 +19,7 @@ from rose_ros.demo import footage
 from rose_ros.errors import RoseError
 from rose_ros.geometry import nanoseconds
 from rose_ros.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIEWS
+from rose_ros.memory import Memory
 from rose_ros.nodes import shipped
 from rose_ros.nodes.messages import image_message, roi_message, time_message
 from rose_ros.nodes.topics import LATCHED
@@ -47,7 +48,7 @@ def taught(robot):
 
 
 def test_shown_object_is_seen_in_its_clip(robot, reply):
-    assert reply.success and reply.seen
+    assert reply.success and reply.seen and reply.verdict == "seen"
     assert reply.clip_ids[0] == robot.scenes["cup"].id
     assert reply.clip_ids == [match.clip.id for match in reply.matches]
     assert [match.seen for match in reply.matches[:3]] == [True, False, False]
@@ -56,7 +57,7 @@ def test_shown_object_is_seen_in_its_clip(robot, reply):
 
 def test_object_never_shown_is_not_seen_and_the_times_searched_are_given(robot):
     reply = search(robot, images=[image_message(footage.thing("cat"))])
-    assert reply.success and not reply.seen
+    assert reply.success and not reply.seen and reply.verdict == "not_seen"
     for clip in robot.scenes.values():
         assert any(nanoseconds(s.start) <= nanoseconds(clip.end) <= nanoseconds(s.end) for s in reply.searched)
 
@@ -124,7 +125,7 @@ def test_compressed_view_with_a_box_finds_the_same_clip(robot):
 )
 def test_bad_request_gets_its_cause(robot, fields, cause):
     reply = search(robot, **fields)
-    assert not reply.success and not reply.seen
+    assert not reply.success and not reply.seen and reply.verdict == "unknown"
     assert cause in reply.message
 
 
@@ -163,13 +164,19 @@ FIELDS = {
 def test_arbitrary_request_gets_a_result_or_a_clear_error(robot, taught, kind, service):
     names = kind.Request.get_fields_and_field_types()
 
+    sound = {"search": {"object_name": taught, "camera": "/nowhere"}, "teach": {"object_name": "x", "images": [CUP]}}
+    outcomes = set()
+
     @settings(max_examples=50)
     @given(st.fixed_dictionaries({}, optional={name: FIELDS[name] for name in FIELDS if name in names}))
+    @example({})
     def ask(fields):
-        reply = robot.call(kind, service, **fields)
-        assert reply.success or (reply.message and "the node failed" not in reply.message)
+        reply = robot.call(kind, service, **sound.get(service, {}) | fields)
+        assert reply.success or (fields and reply.message and "the node failed" not in reply.message)
+        outcomes.add(reply.success)
 
     ask()
+    assert outcomes == {True, False}
     assert "Traceback" not in robot.search.log
 
 
@@ -215,8 +222,10 @@ def test_rviz_gets_a_marker_at_the_sighting_and_the_picture_until_a_forget(robot
     clear, arrow, label = markers[0].markers
     assert clear.action == Marker.DELETEALL and arrow.pose == match.goal.pose and taught in label.text
     assert np.any(decode(pictures[0]) != decode(match.picture))
-    assert robot.call(srv.Forget, "forget", clip_ids=["no such clip"]).forgotten == 0
-    robot.until(lambda: len(markers[-1].markers) == 1 and pictures[-1].width == 1)
+    assert Memory(robot.memory).forget(["no such clip"]) == 0  # as from a shell
+    late = robot.listen(MarkerArray, "/rose/markers", LATCHED), robot.listen(Image, "/rose/picture", LATCHED)
+    robot.until(lambda: all(late))
+    assert (len(late[0][0].markers), late[1][0].width) == (1, 1)
 
 
 def test_lists_and_forgets_clips(robot):
@@ -258,7 +267,7 @@ def test_docs_name_every_service_topic_field_and_limit(robot):
         published = robot.node.get_publisher_names_and_types_by_node(node, "/rose")
         names |= {n.removeprefix("/rose/") for n, (kind,) in served + published if not re.match("rcl_|type_", kind)}
     assert {name for name in names if f"`{name}`" not in page} == set()
-    stated = ("VIEWS", "PIXELS", "TOP_K", "NAME_LENGTH", "TEXT_LENGTH", "OBJECTS", "WATCHES")
+    stated = ("VIEWS", "IMAGE_BYTES", "TOP_K", "NAME_LENGTH", "TEXT_LENGTH", "OBJECTS", "WATCHES")
     assert re.findall(r"\| ([\d,]+) \|\n", page) == [f"{getattr(limits, f'MAX_{name}'):,}" for name in stated]
 
 
@@ -271,5 +280,5 @@ def test_robot_in_another_namespace_has_its_own_empty_memory(robot, other_robot)
     other_robot.start("search", memory=None)
     assert other_robot.status("search: memory")["folder"].endswith(other_robot.namespace.replace("/", "-"))
     reply = search(other_robot, images=[CUP])
-    assert reply.success and not reply.seen and "empty" in reply.message
+    assert reply.success and reply.verdict == "unknown" and "empty" in reply.message
     assert search(robot, images=[CUP]).seen

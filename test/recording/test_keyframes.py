@@ -60,6 +60,7 @@ def test_an_object_in_a_parked_view_for_one_second_is_kept(appears):
 
 def test_the_sharper_frame_is_preferred():
     events, _ = play(np.arange(60) / 10, lambda t: moving(t) if round(t * 10) % 4 == 0 else cv2.blur(moving(t), (9, 3)))
+    assert len(shots(events)) >= 6
     assert all(round(time * 10) % 4 == 0 for time in shots(events)[:-1])
 
 
@@ -83,7 +84,7 @@ def test_darkness_makes_no_clip_and_ends_the_open_one():
     events, _ = play(np.arange(100) / 5, lambda time: moving(time) if 5 <= time < 10 else noisy(black, time))
     ((start, end),) = clips(events)
     assert 5 <= start < 5.7 and 9.8 <= end < 11.5
-    assert all(5 <= time < 10 for time in shots(events))
+    assert len(shots(events)) >= 5 and all(5 <= time < 10 for time in shots(events))
 
 
 @pytest.mark.parametrize("resumes", [20, 1e9, 0.5])
@@ -123,7 +124,7 @@ def test_any_stream_gives_whole_clips_within_the_length(steps, clip_seconds):
         stamp += round(step * SECOND)
         events += cutter.push(Frame(stamp, lambda picture=picture: pictures[picture]))
     kept, closed = [], False
-    for event in events + cutter.flush():
+    for event in events + (last := cutter.flush()):
         if isinstance(event, Shot):
             kept.append(event)
         elif isinstance(event, Cut):
@@ -135,3 +136,7 @@ def test_any_stream_gives_whole_clips_within_the_length(steps, clip_seconds):
         else:
             assert closed and not kept
     assert not kept
+    # A frame that shows anything is a keyframe if it is the first, or follows a gap or a jump.
+    lit = [step for step, picture in steps if picture]
+    assert len(shots(events + last)) >= (steps[:1] != [] and steps[0][1] != 0)
+    assert len(shots(events + last)) >= sum(step in (4, -9) for step in lit)

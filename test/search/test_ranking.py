@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rose_ros.features.protocol import Query
-from rose_ros.index import shortlist
+from rose_ros.index import segment, shortlist
 from rose_ros.memory import Memory, rows
 from rose_ros.memory.check import check
 from rose_ros.models import make_model
@@ -151,6 +151,23 @@ def test_changes_by_another_process_count_at_once(memory, ranker):
     assert ids(ranker.rank(query(7), ALL, 2)) == [407, 7]
 
 
+def test_an_index_that_is_being_built_never_gets_a_forgotten_clips_codes(memory, monkeypatch):
+    build, oldest = segment.build, memory.catalogue()[0, 0]
+
+    def overtaken(*given):
+        built = build(*given)
+        if memory.has("0"):
+            memory.forget(["0"])
+        return built
+
+    monkeypatch.setattr(segment, "build", overtaken)
+    for path in memory.folder.glob("index/*"):
+        path.unlink()
+    shortlist.refresh(memory)
+    files = [segment.Segment(path) for path in memory.folder.glob("index/*")]
+    assert files and not memory.has("0") and all(oldest not in file.revisions for file in files)
+
+
 def test_forgetting_deletes_the_clips_part_of_the_index(memory):
     before = index(memory)
     assert {stat.S_IMODE(path.stat().st_mode) for path in before} == {0o600}
@@ -198,8 +215,7 @@ def test_the_index_follows_eviction_within_the_budget(memory, ranker, model):
 
 def test_upkeep_never_takes_a_memory_past_its_budget(memory, ranker):
     shutil.rmtree(memory.folder / "index")
-    with memory.database.write() as db:
-        Memory(memory.folder, Settings(budget_mb=1)).budget.remember(db)
+    Memory(memory.folder, Settings(budget_mb=1)).budget.remember()
     ranker.maintain()
     assert (index(memory), memory.usage()[0]) == ([], CLIPS)
 

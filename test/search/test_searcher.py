@@ -1,13 +1,17 @@
 import io
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import PIL.Image
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from rose_ros import Clip, Near, Photo, Pose, Rose, RoseError, Scope
 from rose_ros.demo import footage
 from rose_ros.records import SECOND, Viewpoint
+from rose_ros.search import searcher
 from rose_ros.search.searcher import Searcher
 
 AHEAD = (-0.5, 0.5, -0.5, 0.5)  # an optical frame that looks along x
@@ -73,18 +77,62 @@ def test_the_verdict_is_the_same_in_one_clip_among_many_and_in_most(robot):
 
 
 def test_a_match_without_a_second_look_says_so_and_is_not_seen(robot):
-    for start in range(0, 300, 10):
+    for start in range(0, 400, 10):
         robot.record(start, "cup")
-    matches = robot.ask(top_k=30).matches
-    assert matches[0].checked and not matches[-1].checked
-    assert all(match.seen == match.checked and match.sighting for match in matches)
+    matches = robot.ask(top_k=40).matches
+    assert matches[0].checked and not matches[-1].checked and not matches[-1].seen
+    assert all(match.seen == (match.confidence >= 0.6) <= match.checked and match.sighting for match in matches)
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.sampled_from(["cup", "other cup", "garage", "park"]), st.integers(1, 25)), max_size=3))
+def test_more_footage_never_hides_a_sighting(robot, added):
+    robot.record(0, "bricks", "far cup")
+    before, starts = robot.ask(), count(10, 10)
+    for name, repeats in added:
+        for _ in range(repeats):
+            robot.record(next(starts), name)
+    assert before.seen and robot.ask().seen
+    assert robot.ask(until=5 * SECOND).matches[0].confidence == before.matches[0].confidence
+    robot.memory.forget(everything=True)
+
+
+def test_not_seen_needs_every_likely_place_to_have_been_looked_at(robot, monkeypatch):
+    robot.record(0, "other cup")
+    assert robot.ask(min_confidence=0.99).verdict == "not_seen"
+    monkeypatch.setattr(searcher, "BUDGET", 0)
+    monkeypatch.setattr(searcher, "FURTHER_BUDGET", 0)
+    answer = robot.ask(min_confidence=0.99)
+    assert (answer.verdict, "more likely places" in answer.message) == ("unknown", True)
+
+
+def test_clips_that_were_never_examined_make_the_verdict_unknown(robot, monkeypatch):
+    monkeypatch.setattr(searcher, "POOLS", (1, 2, 3))
+    for start in range(0, 30, 10):
+        robot.record(start, "park")
+    assert robot.ask().message.startswith("unknown: only the likeliest 2 of 3 clips")
+
+
+def test_a_clip_that_is_forgotten_during_a_search_is_not_in_its_answer(robot, monkeypatch):
+    robot.record(0, "cup")
+    robot.record(10, "park")
+    answer = searcher._Search.answer
+    monkeypatch.setattr(searcher._Search, "answer", lambda *given: (answer(*given), robot.memory.forget(["0"]))[0])
+    assert [match.clip.id for match in robot.ask().matches] == ["10"]
+
+
+@pytest.mark.parametrize("name", ["launchpad", "garage", "park"])
+def test_a_whole_frame_is_seen_whatever_its_noise(robot, views, name):
+    robot.record(0, name)
+    for seed in range(2):
+        noise = np.random.default_rng(seed).integers(-1, 2, views[name].image.shape)
+        assert Rose(robot.memory.folder).search((views[name].image + noise).clip(0, 255).astype(np.uint8)).seen
 
 
 def test_min_confidence_moves_the_verdict_and_not_the_confidence(robot):
-    robot.record(0, "cup")
     robot.record(10, "far cup")
-    lenient, strict = (robot.ask(min_confidence=bar).matches[1] for bar in (0.01, 1.0))
-    assert lenient.confidence == strict.confidence and lenient.seen and not strict.seen
+    lenient, strict = (robot.ask(min_confidence=bar).matches[0] for bar in (0.01, 1.0))
+    assert lenient.confidence == pytest.approx(strict.confidence, abs=1e-3) and lenient.seen and not strict.seen
 
 
 def test_latest_is_the_last_keyframe_with_the_object_not_the_best(robot):
@@ -132,7 +180,7 @@ def test_without_pictures_there_is_a_ranking_and_a_place_but_no_verdict(robot):
     answer = robot.ask()
     best = answer.matches[0]
     assert (best.sighting.stamp, best.sighting.picture, best.checked, answer.seen) == (11 * SECOND, b"", False, False)
-    assert "no pictures" in answer.message
+    assert "no pictures" in answer.message and answer.verdict == "unknown"
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,8 @@ def test_a_watch_ends_and_starts_without_a_restart(show, memory):
 
 
 def test_a_watch_that_could_never_report_is_refused(tmp_path, memory):
-    paper = Rose(tmp_path).memory
-    paper.adopt(Identity("paper", "dictionary", "any"))
-    paper.objects.put("cup", memory.objects.get("cup"))
+    paper = Rose(tmp_path)
+    paper.memory.adopt(Identity("paper", "dictionary", "any"))
+    paper.memory.objects.put("cup", memory.objects.get("cup"))
     with pytest.raises(RoseError, match="second look"):
-        paper.objects.watch("cup")
+        paper.watch("cup")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rose_ros import pictures, pixels
+from rose_ros.errors import RoseError
 from rose_ros.features.dino import background, colour, templates
 from rose_ros.features.dino.backbone import PATCH, Backbone, Patches, Tokens
 from rose_ros.features.dino.crops import Crop, describe_crop
@@ -13,6 +14,7 @@ from rose_ros.features.dino.templates import VARIANTS, Template
 from rose_ros.features.dino.tiling import tile
 from rose_ros.features.dino.verifier import DinoVerifier
 from rose_ros.features.protocol import WINDOW_CELLS, Query, Regions
+from rose_ros.limits import MAX_VIEWS
 from rose_ros.records import Area, Floats, Image, Labels, Photo
 from rose_ros.settings import Settings
 from rose_ros.vectors import kmeans, unit
@@ -70,6 +72,16 @@ class DinoFrontEnd:
         parts, weights = group_parts([(crop.rows(), mask) for crop, mask in others])
         return Query(parts, weights, templates.to_arrays(close))
 
+    def join(self, known: Query, new: Query) -> Query:
+        before, given = (templates.from_arrays(query.templates) for query in (known, new))
+        added = [view for view in given if not any(view["sharp"].is_same(old["sharp"]) for old in before)]
+        if not added:
+            return known
+        if len(before + added) > MAX_VIEWS:
+            raise RoseError(f"that makes {len(before + added)} views, and the most is {MAX_VIEWS}; replace them")
+        shares = np.r_[known.weights * len(before), new.weights * len(added)]
+        return Query(*_parts(np.vstack([known.parts, new.parts]), shares), templates.to_arrays(before + added))
+
     def verifier(self, query: Query) -> DinoVerifier:
         return DinoVerifier(self.backbone, query)
 
@@ -87,6 +99,10 @@ def group_parts(crops: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]
     shown = [mask.ravel() > 0.05 * mask.max() for _, mask in crops]
     rows = np.concatenate([rows[keep] for (rows, _), keep in zip(crops, shown, strict=True)])
     weights = np.concatenate([mask.ravel()[keep] / mask.sum() for (_, mask), keep in zip(crops, shown, strict=True)])
+    return _parts(rows, weights)
+
+
+def _parts(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
     parts, labels = kmeans(rows, PARTS, steps=3, weights=weights)
     return parts, (np.bincount(labels, weights) / weights.sum()).astype(np.float32)
 

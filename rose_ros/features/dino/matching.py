@@ -9,8 +9,8 @@ from rose_ros.features.dino import colour
 from rose_ros.features.dino.crops import Crop
 from rose_ros.features.dino.templates import Template
 from rose_ros.pixels import extent
-from rose_ros.records import Area, Floats
-from rose_ros.vectors import softmax
+from rose_ros.records import Area, Floats, Labels
+from rose_ros.vectors import softmax, unit
 
 MAX_TINT = 0.15  # log gain: the most that a channel's white balance is taken to differ
 MAX_EXPOSURE = 1.0
@@ -45,14 +45,20 @@ class Matcher:
         gain = inner @ (found - template.colours)
         tint = gain - gain.mean()
         gain = gain.mean().clip(-MAX_EXPOSURE, MAX_EXPOSURE) + tint.clip(-MAX_TINT, MAX_TINT)
-        hues = template.histograms @ colour.histograms(np.maximum(crop.logs - gain[:, None, None], colour.LOGS[0])).T
+        histograms = colour.histograms(np.maximum(crop.logs - gain[:, None, None], colour.LOGS[0]))
+        hues = template.histograms @ histograms.T
         likeness = 0.6 * shape + 0.4 * hues
         best = np.arange(len(inner)), likeness.argmax(axis=1)
+        placed = best[0], self._place(best[1], crop)
         own, theirs = (colours - inner @ colours for colours in (template.colours, found))
         own_light, their_light = (colours.mean(axis=1, keepdims=True) for colours in (own, theirs))
         return {
             "likeness": float(inner @ likeness[best]),
             "colour": float(inner @ hues[best]),
+            "placed_likeness": float(inner @ shape[placed]),
+            "placed_colour": float(inner @ hues[placed]),
+            "pooled_likeness": float(unit(inner @ template.tokens) @ unit(inner @ crop.tokens[placed[1]])),
+            "pooled_colour": float(unit(inner @ template.histograms) @ unit(inner @ histograms[placed[1]])),
             "tint": float(np.abs(tint).max()),
             "hue_pattern": self._agreement(own - own_light, theirs - their_light),
             "light_pattern": self._agreement(own_light, their_light),
@@ -75,6 +81,19 @@ class Matcher:
         trust = np.interp(consistent, CONSISTENT, (0, 1))
         left, top, right, bottom = (trust * projected + (1 - trust) * np.array(alike)).tolist()
         return left, top, right, bottom
+
+    def _place(self, matches: Labels, crop: Crop) -> Labels:
+        """(n,) each patch's best match -> (n,) where it lies under the affine transform that fits most of those.
+
+        A look-alike has a good match for most patches somewhere, but not in their places.
+        """
+        sources, targets = np.c_[self._centres, np.ones(len(matches))], _centres(crop.shape)[matches]
+        weights = self._inner
+        for _ in range(4):
+            roots = np.sqrt(weights)[:, None]
+            places = sources @ np.linalg.lstsq(sources * roots, targets * roots, rcond=None)[0]
+            weights = self._inner / (1 + np.square(places - targets).sum(axis=1))
+        return np.asarray(np.ravel_multi_index(tuple(places.astype(np.intp).T[::-1]), crop.shape, mode="clip"))
 
     def _project(self, likeness: Floats, crop: Crop) -> tuple[Floats, int]:
         """The template's core under the similarity transform that most matches agree on, and how many do."""

@@ -26,6 +26,10 @@ class Template:
     def of(cls, crop: Crop, mask: Floats) -> "Template":
         return cls(crop.tokens, colour.histograms(crop.logs), crop.logs.mean(axis=2).T, mask)
 
+    def is_same(self, other: "Template") -> bool:
+        """Whether both were made from one photo."""
+        return self.tokens.shape == other.tokens.shape and float((self.tokens * other.tokens).sum(axis=1).min()) > 0.99
+
 
 def to_arrays(views: Sequence[dict[str, Template]]) -> Arrays:
     """Each array is named view/variant/field."""

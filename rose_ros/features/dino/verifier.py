@@ -18,6 +18,9 @@ from rose_ros.records import Area
 # Patches, and the crop's width against the object's core. The surroundings compete for the matches, which tells a
 # true likeness from the best of a poor lot.
 GLANCE, STUDY = (81, 1.8), (225, 1.9)
+# The spot of a large object may be just one part of it. Where the atoms promise much and the glance finds less than
+# they did, and less than SURE log odds, it is taken again this many times as wide.
+WIDER, SURE = (2.5, 6), 2.0
 ASPECT = 1.4
 LEAST_SIDE = 10  # px of the picture: the least that an object is taken to span
 SIZES = (16, 128)  # px of the picture: the range in which the weight of the size was fitted
@@ -46,8 +49,16 @@ class DinoVerifier:
         return Look(area, odds, odds >= self._fitted.worth_a_glance, measures=measures)
 
     def step(self, picture: Picture, look: Look) -> Look:
+        if look.steps:
+            return self._look(picture, look, *STUDY)
+        (patches, margin), best = GLANCE, self._look(picture, look, *GLANCE)
+        for wider in WIDER:
+            if best.odds < min(look.odds, SURE) and look.odds > 0:
+                best = max(best, self._look(picture, look, patches, margin * wider), key=lambda one: one.odds)
+        return best
+
+    def _look(self, picture: Picture, look: Look, patches: int, margin: float) -> Look:
         final = look.steps > 0
-        patches, margin = STUDY if final else GLANCE
         box = pixels.frame_box(look.area, picture.size, margin, ASPECT, LEAST_SIDE * margin)
         crop = describe_crop(self._backbone, picture.render(box), patches)
         self.spent += len(crop.tokens)

@@ -51,6 +51,9 @@ class PaperFrontEnd:
     def zoom(self, image: Image, areas: Sequence[Area]) -> list[Regions]:
         return []
 
+    def join(self, known: Query, new: Query) -> Query:
+        return Query(unit(known.parts + new.parts), new.weights)
+
     def verifier(self, query: Query) -> None:
         return None
 

@@ -1,12 +1,15 @@
 """One camera's events on their way to the worker."""
 
-from itertools import pairwise
+from dataclasses import replace
 
 from rose_ros.recording.keyframes import Cut, Event, Hold, Shot
 
 
 class Backlog:
-    """Holds at most `limit` keyframes. Past that it thins them evenly, and keeps the newest. Not thread-safe."""
+    """Holds at most `limit` keyframes. Past that it thins them evenly, and keeps the newest.
+
+    The event after a dropped keyframe says so. Not thread-safe.
+    """
 
     def __init__(self, limit: int) -> None:
         self.dropped = 0
@@ -45,8 +48,17 @@ class Backlog:
 
     def _drop(self, numbers: set[int]) -> None:
         self.dropped += len(numbers)
-        # A Hold speaks of the keyframe before it, so it goes with it. So does the Cut of a clip left with none.
-        kept = [(number, event) for number, event in self._events if number not in numbers or isinstance(event, Cut)]
-        self._events = kept[:1] + [
-            this for before, this in pairwise(kept) if not isinstance(this[1], Cut) or isinstance(before[1], Shot)
-        ]
+        kept: list[tuple[int, Event]] = []
+        missed = None
+        for number, event in self._events:
+            # A Hold speaks of the keyframe before it, so it goes with it. So does the Cut of a clip left with none.
+            goes = kept and not isinstance(kept[-1][1], Shot) if isinstance(event, Cut) else number in numbers
+            if not isinstance(event, Hold):
+                missed = event.missed if missed is None else missed
+                if not goes:
+                    event, missed = replace(event, missed=missed), None
+                elif isinstance(event, Shot) and missed is None:
+                    missed = event.stamp
+            if not goes:
+                kept.append((number, event))
+        self._events = kept

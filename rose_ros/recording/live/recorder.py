@@ -4,22 +4,23 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from rose_ros.errors import RoseError
 from rose_ros.memory import DiskError, Memory
-from rose_ros.recording.keyframes import Cut, Event, Hold, Shot
+from rose_ros.recording.keyframes import Cut, Event, Hold
 from rose_ros.recording.live.backlog import Backlog
 from rose_ros.recording.live.camera import SILENCE_S, Camera
 from rose_ros.recording.live.writer import Writer
 from rose_ros.recording.pipeline import Described, Pipeline
-from rose_ros.records import Clip, Frame
+from rose_ros.records import SECOND, Clip, Frame
 from rose_ros.search.watch import Alert, Watcher
 from rose_ros.settings import Settings
 
 QUEUE = 6  # keyframes waiting for each camera
+MAX_LATENCY_S = 5.0  # from a camera to here; an older stamp is on another clock
 TIDY_EVERY_S = 10.0
 FAULT_SHOWN_S = 60.0
 # `ros2 launch` sends SIGTERM 5 s after SIGINT.
@@ -53,6 +54,7 @@ class LiveRecorder:
         # Now, before a search node can teach with other features. A full disk puts it off until the first clip.
         with suppress(DiskError):
             memory.adopt(pipeline.identity)
+        memory.budget.rolling = True
         self.paused = memory.paused(name)
         self.faults = 0
         self.streams = {
@@ -66,7 +68,7 @@ class LiveRecorder:
         self._name = name
         self._memory = memory
         self._pipeline = pipeline
-        self._watcher = Watcher(memory, pipeline, settings.min_confidence)
+        self._watcher = Watcher(memory, pipeline, settings.min_confidence, self._guard)
         self._on_alert = on_alert
         self._fault = (-math.inf, "")
         self._disk_trouble = ""
@@ -93,7 +95,9 @@ class LiveRecorder:
         if stream.writer.wants_fresh_start:
             stream.writer.wants_fresh_start = False
             self._queue(stream, stream.camera.flush())
-        self._queue(stream, stream.camera.push(frame))
+        age = (time.time_ns() - frame.stamp) / SECOND
+        shown = time.monotonic() - (age if 0 < age < MAX_LATENCY_S else 0)
+        self._queue(stream, stream.camera.push(replace(frame, shown=shown)))
 
     def close_silent_clips(self) -> None:
         """Call this at least once a second."""
@@ -132,15 +136,14 @@ class LiveRecorder:
 
     def _work(self) -> None:
         while (events := self._next_round()) is not None:
-            try:
-                self._record(events)
+            with self._guard("the worker"):
+                try:
+                    self._record(events)
+                except Exception:
+                    for stream in self.streams.values():
+                        stream.writer.fail()
+                    raise
                 self._tidy()
-            except Exception as error:  # an unattended recorder must neither stop nor hide it
-                log.exception("the recorder's worker failed, and starts again with new clips")
-                self.faults += 1
-                self._fault = time.monotonic(), f"the worker failed: {error!r}"
-                for stream in self.streams.values():
-                    stream.writer.abandon()
 
     def _next_round(self) -> list[tuple[Writer, str, Event]] | None:
         """At most one keyframe of each camera, so that none starves. None when all is done."""
@@ -155,14 +158,17 @@ class LiveRecorder:
             return [(s.writer, name, event) for name, s in self.streams.items() for event in s.backlog.take()]
 
     def _record(self, events: list[tuple[Writer, str, Event]]) -> None:
+        shots = []
         for writer, camera, event in events:
             if isinstance(event, Cut):
-                self._watch(camera, writer.cut(event.end, self._hurried))
+                self._watch(camera, writer.cut(event, self._hurried))
             elif isinstance(event, Hold):
                 self._watch(camera, writer.hold(event.until, self._hurried))
-        if shots := [(writer, camera, event) for writer, camera, event in events if isinstance(event, Shot)]:
-            batch = self._pipeline.add([(writer.draft_for(shot), shot) for writer, _, shot in shots], self._hurried)
-            for (_, camera, _), described in zip(shots, batch, strict=True):
+            elif draft := writer.draft_for(event):
+                shots.append((camera, (draft, event)))
+        if shots:
+            batch = self._pipeline.add([shot for _, shot in shots], self._hurried)
+            for (camera, _), described in zip(shots, batch, strict=True):
                 self._watch(camera, described)
         if self._closing_at == math.inf:
             busy = any(stream.backlog for stream in self.streams.values())
@@ -177,8 +183,23 @@ class LiveRecorder:
         return waiting >= max(1, live) or self._closing_at < math.inf
 
     def _watch(self, camera: str, described: Described | None) -> None:
-        for alert in self._watcher.check(camera, described) if described else ():
-            self._on_alert(alert)
+        with self._guard("the watches"):
+            alerts = self._watcher.check(camera, described) if described else []
+            if alerts and self.streams[camera].writer.put_detections(alert.detection for alert in alerts):
+                for alert in alerts:
+                    self._on_alert(alert)
+
+    @contextmanager
+    def _guard(self, part: str) -> Iterator[None]:
+        """An unattended recorder must neither stop nor hide a failure."""
+        try:
+            yield
+        except Exception as error:
+            fault = f"{part} failed: {error!r}"
+            if fault != self.trouble:
+                log.exception("%s failed, and recording goes on", part)
+            self.faults += 1
+            self._fault = time.monotonic(), fault
 
     def _tidy(self) -> None:
         if time.monotonic() - self._tidied < (1.0 if self._disk_trouble else TIDY_EVERY_S):

@@ -53,6 +53,12 @@ def test_thinning_never_joins_clips_or_holds_the_wrong_keyframe(clips):
     for before, after in pairwise(taken + rest):
         if isinstance(before, Shot):
             assert clip_of[before.stamp] == clip_of[after.stamp if isinstance(after, Shot) else after.end]
+    last = 0
+    for event in taken + rest:  # the first keyframe of each run that was dropped is named by the next event
+        if isinstance(event, Shot) or (isinstance(event, Cut) and event.end > last):
+            now = event.stamp - 1 if isinstance(event, Shot) else event.end
+            assert event.missed == (last + 1 if now > last else None)
+            last = now + isinstance(event, Shot)
     shown = None
     for event in taken + rest:
         shown = event.stamp if isinstance(event, Shot) else shown

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rose_ros import Rose
 from rose_ros.demo import footage
 from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
@@ -15,6 +16,7 @@ from rose_ros.settings import Settings
 
 START = 1_700_000_000 * SECOND
 GARAGE = list(footage.pan("garage", 8))
+CUP = footage.place(next(footage.pan("launchpad", 2)), "cup")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,8 @@ class Rig:
     def __init__(self, folder, pipeline, until, **settings):
         self.settings = Settings(str(folder), **{"cameras": ("/a",), "min_free_mb": 0} | settings)
         self.memory, self.clips, self.until = Memory(folder, self.settings), [], until
-        self.recorder = live.LiveRecorder(self.settings, self.memory, pipeline, self.clips.append, print)
+        self.alerts = []
+        self.recorder = live.LiveRecorder(self.settings, self.memory, pipeline, self.clips.append, self.alerts.append)
         self.stamp = START
 
     def show(self, images, cameras=("/a",), step=SECOND // 2):
@@ -203,6 +206,59 @@ def test_overload_is_thinned_and_starves_no_camera(rig, pipeline, monkeypatch):
     assert all(rig.memory.keyframes(clip.id)[-1].stamp > rig.stamp - 2 * SECOND for clip in clips)
 
 
+def test_dropped_keyframes_are_holes_that_no_answer_claims(rig, pipeline, monkeypatch, caplog):
+    monkeypatch.setattr(live, "QUEUE", 2)
+    rig = rig()
+    with stalled(pipeline, monkeypatch):
+        rig.show([*GARAGE[:4], CUP, CUP, *GARAGE * 4, CUP, CUP, CUP])
+    (clip,) = rig.finish()
+    stamps = [keyframe.stamp for keyframe in rig.memory.keyframes(clip.id)]
+    answer = Rose(rig.memory.folder).search(footage.thing("cup"))
+    assert len(stamps) <= 3 and clip.end - clip.start == 20 * SECOND and "s of holes" in caplog.text
+    assert all(any(start <= stamp <= end for start, end in answer.searched) for stamp in stamps)
+    assert sum(end - start for start, end in answer.searched) < 4 * SECOND
+    garage = Rose(rig.memory.folder).search(GARAGE[0], scope=Scope(until=stamps[-1] - 1))
+    assert garage.matches[0].sighting.last_seen - garage.matches[0].sighting.stamp < SECOND
+
+
+@pytest.mark.parametrize("request_", [{"everything": True}, {"scope": Scope(since=START + 3 * SECOND)}])
+def test_keyframes_that_wait_during_a_forget_never_land_but_later_ones_do(rig, pipeline, monkeypatch, request_):
+    rig = rig()
+    with stalled(pipeline, monkeypatch):
+        rig.show(GARAGE)
+        rig.recorder.set_paused(True)
+        Memory(rig.memory.folder).forget(**request_)
+    before = rig.stamp
+    rig.recorder.set_paused(False)
+    rig.show(GARAGE[:3])
+    assert rig.finish() and not rig.memory.clips(Scope(since=request_.get("scope", Scope()).since, until=before))
+    assert not rig.recorder.streams["/a"].writer.lost
+
+
+def test_a_search_agrees_with_the_watch_as_soon_as_that_has_spoken(rig, until, pipeline, monkeypatch):
+    monkeypatch.setattr(pipeline, "settings", Settings(pictures=False))  # so that it cannot look for itself
+    rig = rig()
+    rose = Rose(rig.memory.folder)
+    rose.teach("cup", footage.thing("cup"))
+    rose.watch("cup")
+    rig.show([*GARAGE[:3], CUP, CUP, CUP])
+    (alert,) = until(lambda: rig.alerts)
+    best = rose.search(name="cup", scope=Scope(alert.sighting.stamp, alert.sighting.stamp)).matches[0]
+    assert (best.seen, best.confidence, best.sighting.box) == (True, alert.confidence, alert.sighting.box)
+
+
+def test_a_watch_that_fails_stops_neither_recording_nor_the_other_watches(rig):
+    rig = rig()
+    rose = Rose(rig.memory.folder)
+    rose.teach("cup", footage.thing("cup"))
+    rose.memory.objects.put("broken", {"parts": np.ones((2, 3), np.float32)})
+    for name in "broken", "cup":
+        rose.watch(name)
+    rig.show([CUP] * 3)
+    rig.until(lambda: rig.alerts)
+    assert len(rig.finish()) == 1 and "the watch for 'broken' failed" in rig.recorder.trouble
+
+
 def zoomed_windows(memory, clip):
     """How many each keyframe has."""
     recording = memory.load(clip.id)
@@ -248,7 +304,7 @@ def test_failing_worker_shows_at_once_and_starts_again(rig, pipeline, monkeypatc
         patch.setattr(pipeline.front_end, "describe", lambda images: 1 / 0)
         rig.show(GARAGE[:2])
         assert "ZeroDivisionError" in until(lambda: rig.recorder.trouble)
-    assert "Traceback" in caplog.text
+    assert "Traceback" in caplog.text and rig.recorder.streams["/a"].writer.lost == 1
     rig.show(GARAGE[2:5])
     assert rig.finish()
 

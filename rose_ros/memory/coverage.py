@@ -1,0 +1,85 @@
+"""What an answer covers: the times that were searched, and what its filters left out."""
+
+import sqlite3
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rose_ros.memory import scope as scopes
+from rose_ros.records import CALENDAR, SECOND, Scope, Span
+
+SPAN_GAP = int(1.02 * SECOND)  # clips this close count as one stretch, since keyframes are as far apart
+MAX_SPANS = 1_000
+
+Stamps = NDArray[np.int64]
+
+
+def searched(db: sqlite3.Connection, scope: Scope, clips: Stamps, skipped: Collection[int]) -> list[Span]:
+    """`clips` is the scope's catalogue. The times of those whose numbers are `skipped` are holes."""
+    _, numbers, starts, ends = clips
+    sound = ~np.isin(numbers, list(skipped))
+    query = "SELECT number, start, end FROM holes WHERE end >= ? AND start <= ?"
+    stored = np.array(db.execute(query, scopes.window(scope)).fetchall(), np.int64).reshape(-1, 3)
+    holes = [stored[np.isin(stored[:, 0], numbers), 1:], np.c_[starts, ends][~sound]]
+    if scope.near:
+        holes += [_elsewhere(db, scope, *clip) for clip in clips[1:, sound].T.tolist()]
+    return spans(starts[sound], ends[sound], np.concatenate(holes), scope)
+
+
+def spans(starts: Stamps, ends: Stamps, holes: Stamps, scope: Scope) -> list[Span]:
+    """(n,) stamps of clips, and (m, 2) of holes -> the stretches of the scope's time that are covered, in order.
+
+    Past MAX_SPANS the shortest are left out: bridging their gaps would claim time that nobody watched.
+    """
+    holes = holes[holes[:, 0] < holes[:, 1]]
+    (starts, ends), (opens, closes) = _joined(starts, ends, SPAN_GAP), _joined(holes[:, 0], holes[:, 1], -1)
+    since, until = scopes.window(scope)
+    clear = np.c_[np.r_[since, closes.clip(min=since)], np.r_[opens.clip(max=until), until]]
+    clear = clear[clear[:, 0] <= clear[:, 1]]
+    # Each stretch with each of the times between holes that it meets.
+    firsts = np.searchsorted(clear[:, 1], starts)
+    counts = (np.searchsorted(clear[:, 0], ends, "right") - firsts).clip(0)
+    met = clear[np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())]
+    starts, ends = np.maximum(np.repeat(starts, counts), met[:, 0]), np.minimum(np.repeat(ends, counts), met[:, 1])
+    kept = np.sort(np.argsort(ends - starts, kind="stable")[-MAX_SPANS:])
+    return list(zip(starts[kept].tolist(), ends[kept].tolist(), strict=True))
+
+
+def left_out(db: sqlite3.Connection, scope: Scope) -> list[str]:
+    """Notes on the clips that a resolved scope passes over although they may well be of its time or place."""
+
+    def count(wider: Scope, term: str, **values: object) -> int:
+        where, own = scopes.condition(db, wider)
+        return int(db.execute(f"SELECT count(*) FROM clips WHERE {where} AND {term}", own | values).fetchone()[0])
+
+    notes = []
+    if scopes.window(scope)[0] >= CALENDAR and (undated := count(replace(scope, since=0, until=CALENDAR - 1), "1")):
+        notes.append(f"left out {_clips(undated)} without dates")
+    if near := scope.near:
+        placed = "SELECT 1 FROM places WHERE number = clips.number AND frame = :frame AND run = :run"
+        others = count(replace(scope, near=None), f"NOT EXISTS ({placed})", frame=near.frame, run=near.run)
+        notes.append(f"near is in run {near.run} of {near.frame}" if near.run else f"no such clip is in {near.frame}")
+        notes += [f"left out {_clips(others)} of other runs or without poses"] if others else []
+    return notes
+
+
+def _clips(count: int) -> str:
+    return f"{count:,} clip{'s' * (count != 1)}"
+
+
+def _joined(starts: Stamps, ends: Stamps, gap: int) -> tuple[Stamps, Stamps]:
+    """In order, and as one where they are at most `gap` apart."""
+    starts, ends = np.sort(starts), np.sort(ends)
+    breaks, edge = starts[1:] - ends[:-1] > gap, np.ones(min(1, len(starts)), bool)
+    return starts[np.r_[edge, breaks]], ends[np.r_[breaks, edge]]
+
+
+def _elsewhere(db: sqlite3.Connection, scope: Scope, number: int, start: int, end: int) -> Stamps:
+    """(m, 2): when a clip was not near the scope's point, each time from the keyframe before to the one after."""
+    row = db.execute("SELECT keyframes FROM contents WHERE number = ?", (number,)).fetchone()
+    keyframes = scopes.readable(row and row[0])
+    stamps, place = [start - 1, *(keyframe.stamp for keyframe in keyframes), end + 1], Scope(near=scope.near)
+    away = [(stamps[n], stamps[n + 2]) for n, key in enumerate(keyframes) if not scopes.in_scope(place, key)]
+    return np.array(away, np.int64).reshape(-1, 2)
