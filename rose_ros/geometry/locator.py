@@ -36,13 +36,18 @@ class Locator:
     def __init__(self, settings: Settings, run: str, history_s: float | None = 60.0) -> None:
         self._map, self._base = _name(settings.map_frame), _name(settings.base_frame)
         self._use_tf = not settings.pose_topic
-        self._run, self._map_run = run, settings.map_name or run
+        self._run, self._map_name = run, settings.map_name
         self._history = None if history_s is None else round(history_s * SECOND)
         self._lock = threading.Lock()
         self._fixed: dict[str, tuple[str, Rigid]] = {}  # by child frame
         self._moving: dict[str, Track] = {}
         self._topic, self._topic_child = Track(self._history), self._base
         self._intrinsics: dict[str, tuple[float, float, float, float]] = {}
+
+    def begin_run(self, run: str) -> None:
+        """The world's frames may have a new origin, so what was known of them no longer holds."""
+        with self._lock:
+            self._run, self._moving, self._topic = run, {}, Track(self._history)
 
     def add_transforms(self, msg: Any, static: bool = False, order: int = 0) -> None:
         """A `tf2_msgs/TFMessage`."""
@@ -78,6 +83,7 @@ class Locator:
         """Where the topic `camera`, whose images name `frame_id`, was at `stamp`. What is not known is None."""
         frame_id, intrinsics = _name(frame_id), self._intrinsics.get(camera)
         with self._lock:
+            run = self._run
             lens, base = self._chain(frame_id, stamp, order), self._chain(self._base, stamp, order)
             anchor = self._use_tf and (self._in_world(lens, stamp, order) or self._in_world(base, stamp, order))
             if not anchor and (found := self._link(self._topic, stamp, order)):
@@ -92,7 +98,7 @@ class Locator:
             lens_place, base_place = base_place, None  # no base lies on its side: this is visual odometry's camera
         elif lens_place and _is_body_frame(frame_id, _between(base, lens) or lens_place):
             lens_place @= OPTICAL
-        run = self._map_run if world == self._map else self._run
+        run = self._map_name if self._map_name and world == self._map else run
         camera_pose, base_pose = (Pose(world, run, *p) if p else None for p in (lens_place, base_place))
         return Viewpoint(camera_pose, base_pose, intrinsics)
 

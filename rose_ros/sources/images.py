@@ -171,11 +171,15 @@ def decode(msg: Any) -> Image:
 
 
 @contextmanager
-def open_picture(file: Any, formats: tuple[str, ...]) -> Iterator[PIL.Image.Image]:
-    """A path or bytes -> the picture, its size checked and no pixels read. Later damage is a RoseError too."""
+def open_picture(file: Any, formats: tuple[str, ...], drafted: bool = False) -> Iterator[PIL.Image.Image]:
+    """A path or bytes -> the picture, its size checked and no pixels read. Later damage is a RoseError too.
+
+    With `drafted`, the size of a JPEG that can be decoded at a fraction of it is for the caller to check.
+    """
     try:
         with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=formats) as picture:
-            picture_bytes(picture)
+            if not (drafted and picture.format in ("JPEG", "MPO") and not picture.info.get("progressive")):
+                picture_bytes(picture)
             yield picture
     except (RoseError, MemoryError):
         raise

@@ -35,7 +35,7 @@ def load_photo(file: str | Path | bytes, box: Box | None = None, *, full_size: b
     """A file or its bytes -> the photo, or the part in `box`, which is in the upright photo's own pixels."""
     file = Path(file) if isinstance(file, str) else file
     try:
-        with images.open_picture(file, FORMATS) as picture:
+        with images.open_picture(file, FORMATS, drafted=True) as picture:
             size = _upright_size(picture)
             corners = _corners(box, size) if box else (0, 0, *size)
             shorter = min(corners[2] - corners[0], corners[3] - corners[1])
@@ -100,6 +100,7 @@ def _read(picture: PIL.Image.Image, corners: tuple[int, int, int, int], shrink: 
     width, profile = picture.width, picture.info.get("icc_profile")
     if shrink > 1 and picture.format in ("JPEG", "MPO"):  # decodes at 1/2, 1/4 or 1/8 for a fraction of the work
         picture.draft(None, (picture.width // shrink, picture.height // shrink))
+    images.picture_bytes(picture)
     scale = picture.width / width
     ImageOps.exif_transpose(picture, in_place=True)
     left, top, right, bottom = (round(edge * scale) for edge in corners)

@@ -96,7 +96,8 @@ def test_the_policy_covers_both_nodes_and_lets_only_an_operator_change_anything(
 
 
 @pytest.mark.parametrize("enclave", ["/rose/reader", "/rose/operator"])
-def test_the_policy_lets_the_commands_client_start(enclave, until):
+def test_the_policy_lets_the_commands_client_start(enclave, until, monkeypatch):
+    monkeypatch.setattr(os, "getpid", lambda: 0)  # for a name that no other client of this process has
     with Client() as client:
         own = until(lambda: used(client.node, "/", client.node.get_name()))
     assert not refused(own, enclave, "rose_client_*")
