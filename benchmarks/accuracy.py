@@ -8,6 +8,7 @@ FOLDER keeps a memory for each condition, so that a second run only searches.
 import sys
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -54,7 +55,7 @@ def plain(folder, split):
             for name, appearances in question.shown.items()
         ]
     for label, cases, edges in ("width", shown, WIDTHS), ("confidence", checked, (0, 0.1, 0.4, 0.7, 0.9, 1.01)):
-        for low, high in zip(edges, edges[1:], strict=False):
+        for low, high in pairwise(edges):
             if within := [right for value, right in cases if low <= value < high]:
                 print(f"  {label} {low} to {min(high, 1)}: {np.mean(within):.2f} of {len(within)}")
 

@@ -37,6 +37,7 @@ CASES = {  # size, topics
     "parked": ((640, 480), ["/camera"]),
     "1080p": ((1920, 1080), ["/camera"]),
     "jpeg": ((640, 480), ["/camera/compressed"]),
+    "720p-jpeg": ((1280, 720), ["/camera/compressed"]),
     "four": ((640, 480), [f"/camera{index}" for index in range(4)]),
 }
 BARE = """

@@ -1,4 +1,4 @@
-"""Two real nodes, a camera that plays footage to them, and a question about one object shown and one not."""
+"""Two real nodes, a camera that plays footage to them, and questions about objects shown and one not."""
 
 import argparse
 import sys
@@ -91,6 +91,7 @@ def main() -> None:
         if options.footage:
             questions = questions or {"the middle of the footage (shown)": middle(options.footage, options.seconds)}
         else:
+            questions["a bottle on a far shelf, 4 % of the frame's width (shown)"] = Photo(footage.thing("bottle"))
             questions["a motorcycle, photographed from another place (shown)"] = Photo(footage.thing("motorcycle"))
         questions["a cat (not shown)"] = Photo(footage.thing("cat"))
         frames = own_footage(options.footage, options.seconds) if options.footage else tour()

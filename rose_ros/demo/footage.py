@@ -28,6 +28,7 @@ SCENES = {
 }
 THINGS = {
     "motorcycle": ("garage_right", (70, 70, 600, 400)),
+    "bottle": ("garage_right", (375, 50, 32, 47)),
     "cup": ("table", (70, 10, 420, 385)),
     "cat": ("sofa", (40, 0, 340, 300)),
     "helmet": ("portrait", (270, 335, 242, 177)),

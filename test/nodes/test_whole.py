@@ -13,7 +13,7 @@ def run(*arguments):
 
 def test_demo_finds_the_shown_object_and_not_the_other(tmp_path):
     printed = run("-m", "rose_ros.demo", "--html", tmp_path / "demo.html")
-    assert "(shown): SEEN" in printed and "(not shown): NOT SEEN" in printed
+    assert printed.count("(shown): SEEN") == 2 and "(not shown): NOT SEEN" in printed
     assert "data:image/jpeg" in (tmp_path / "demo.html").read_text()
 
 
