@@ -1,4 +1,4 @@
-"""pip's entry point. It compiles msg/ and srv/ with the same CMakeLists.txt that colcon uses."""
+"""pip's entry point. It compiles the ROS interfaces with the same CMakeLists.txt that colcon uses."""
 
 import os
 import platform
@@ -40,7 +40,7 @@ class BuildInterfaces(build_ext):
         stage = self.cmake(HERE, '-DROSE_PYTHON=$(dirname "$0")/../../bin/python')
         source = stage / "py" / NAME
         target = (HERE if self.editable_mode or self.inplace else Path(self.build_lib)) / NAME
-        for sub in ("msg", "srv"):
+        for sub in ("msg", "srv", "action"):
             ignore = shutil.ignore_patterns("*.c", "__pycache__")
             shutil.copytree(source / sub, target / sub, dirs_exist_ok=True, ignore=ignore)
         for module in source.glob("*.so"):

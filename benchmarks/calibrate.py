@@ -18,6 +18,7 @@ from rose_ros import Rose, Scope
 from rose_ros.bench.split import is_located, load_split
 from rose_ros.features.dino import calibration
 from rose_ros.records import SECOND
+from rose_ros.search.candidate import Candidate
 from rose_ros.search.searcher import POOLS
 
 STEPS = "spot", "glance", "study"
@@ -33,7 +34,10 @@ def examples(rose, split, question):
     """For each step, (whether it is the object, weight, measures) of the likeliest spots."""
     query, searcher = describe(rose.pipeline, question.photo), rose._load()
     verifier = rose.pipeline.front_end.verifier(query)
-    clips = (searcher.candidate(ranked, Scope()) for ranked in searcher.ranker.rank(query, Scope(), POOLS[0]))
+    clips = (
+        Candidate(ranked, rose.memory, rose.pipeline.model, Scope())
+        for ranked in searcher.ranker.rank(query, Scope(), POOLS[0])
+    )
     clips = [one for one in clips if Path(one.clip.source).name not in question.unsure]
     spots = sorted(((one, spot) for one in clips for spot in one.spots(verifier.detectors)), key=lambda x: -x[1].score)
     found = {step: [] for step in STEPS}

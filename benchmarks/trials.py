@@ -11,6 +11,7 @@ from rose_ros.cli.answers import answer_json
 from rose_ros.recording import replay
 from rose_ros.recording.keyframes import Cutter, Shot
 from rose_ros.records import SECOND, Frame, Recording
+from rose_ros.search.searcher import Request
 from rose_ros.search.views import load_views
 from rose_ros.sources.footage import Source, Taken
 
@@ -54,7 +55,7 @@ def describe(pipeline, *photos):
 
 def ask(rose, question, photos=None):
     query = describe(rose.pipeline, *photos or [question.photo])
-    answer = rose._load().search(query, Scope(), 100, False, rose.settings.min_confidence)
+    answer = rose._load().search(query, Request(Scope(), 100, False, rose.settings.min_confidence))
     return answer_json(question.photo.name, answer)
 
 

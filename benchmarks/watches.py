@@ -38,7 +38,8 @@ def watch(rose, photos, keyframes):
     for name, photo in photos.items():
         rose.teach(name, photo)
         rose.memory.objects.watch(name)
-    watcher, began = Watcher(rose.memory, rose.pipeline, rose.settings.min_confidence), time.process_time()
+    watcher, began = Watcher(rose.memory, rose.pipeline, rose.settings), time.process_time()
+    watcher.refresh()
     alerts = [(alert.name, video, at) for video, at, one in keyframes for alert in watcher.check("camera", one)]
     spent = time.process_time() - began
     for name in photos:

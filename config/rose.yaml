@@ -17,6 +17,9 @@
     map_name: ""          # name a saved map, so that poses on it compare across restarts
     base_frame: base_link
     pose_topic: ""        # a pose or odometry topic to use in place of TF
+    depth: true           # read the camera's depth topic, for objects' positions
+    depth_topic: ""       # for one that has none of the usual names
+    standoff: 0.7         # metres from a goal to the object
 
     # The memory keeps these two once they are given. A new one starts with the values below.
     # budget_mb: 2000.0   # the oldest clips go first

@@ -8,7 +8,7 @@
     <enclave path="/rose/nodes">
       <profiles>
         <profile ns="/rose" node="recorder">
-          <!-- EDIT: each camera, the camera_info beside it, and the pose_topic if you set one -->
+          <!-- EDIT: each camera and its depth, the camera_info beside them, and the pose_topic if you set one -->
           <topics subscribe="ALLOW">
             <topic>/camera/*</topic>
             <topic>/odom</topic>
@@ -21,6 +21,8 @@
           <topics publish="ALLOW">
             <topic>clips</topic>
             <topic>sightings</topic>
+            <topic>tracks</topic>
+            <topic>/tf</topic>
             <topic>/diagnostics</topic>
             <topic>/parameter_events</topic>
             <topic>/rosout</topic>
@@ -45,6 +47,9 @@
             <topic>/parameter_events</topic>
             <topic>/rosout</topic>
           </topics>
+          <actions execute="ALLOW">
+            <action>find_object</action>
+          </actions>
           <services reply="ALLOW">
             <service>forget</service>
             <service>list_clips</service>
@@ -62,6 +67,9 @@
     <enclave path="/rose/reader">
       <profiles>
         <profile ns="/" node="rose_client_*">
+          <actions call="ALLOW">
+            <action>/rose/find_object</action>
+          </actions>
           <services request="ALLOW">
             <service>/rose/list_clips</service>
             <service>/rose/list_objects</service>

@@ -1,2 +1,3 @@
 string name
 bool watched
+bool streamed

@@ -10,6 +10,9 @@ uint32 image_height
 bool has_pose                        # false: `pose` means nothing
 geometry_msgs/PoseStamped pose       # the camera at `stamp`, or the base where the camera is not in TF
 bool has_goal                        # false: `goal` means nothing
-geometry_msgs/PoseStamped goal       # the base on the floor, turned towards the object
+geometry_msgs/PoseStamped goal       # on the floor, facing the object: near it, or without a position where the base stood
+bool has_position                    # false: `position` means nothing
+geometry_msgs/PointStamped position  # of the object
+float32 position_error               # metres
 string run                           # poses compare only within one frame and run
 sensor_msgs/CompressedImage picture  # the whole frame, scaled down; no data when pictures are off

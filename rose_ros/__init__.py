@@ -5,7 +5,9 @@ from typing import Any
 
 # Loaded on first use, so that importing rose_ros.msg or rose_ros.srv needs nothing but ROS.
 _HOMES = {"Rose": "api", "RoseError": "errors", "Settings": "settings"}
-_HOMES |= dict.fromkeys(("Answer", "Clip", "Match", "Near", "Photo", "Pose", "Scope", "Sighting"), "records")
+_HOMES |= dict.fromkeys(
+    ("Answer", "Clip", "Match", "Near", "Photo", "Place", "Pose", "Position", "Scope", "Sighting"), "records"
+)
 __all__ = list(_HOMES)
 
 

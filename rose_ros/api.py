@@ -14,7 +14,8 @@ from rose_ros.memory import Memory, Taught
 from rose_ros.memory.objects import key_of
 from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import EVERYTHING, Answer, Clip, Scope
-from rose_ros.search.searcher import Searcher
+from rose_ros.search.evidence import Report as Reporter
+from rose_ros.search.searcher import Request, Searcher
 from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 
@@ -75,10 +76,11 @@ class Rose:
         top_k: int = 10,
         latest: bool = False,
         min_confidence: float | None = None,
+        progress: Reporter = bool,
     ) -> Answer:
         """Was the object in `views` (files, RGB arrays or Photos), or the one taught as `name`, seen?
 
-        With `latest`, the clips in which it was seen come newest first.
+        With `latest`, the clips in which it was seen come newest first. `progress` may raise to end the search.
         """
         if bool(name) == bool(listed(views)):
             raise RoseError("give either an image of the object or its name" + (", not both" if name else ""))
@@ -91,7 +93,7 @@ class Rose:
             return Answer("unknown", f"unknown: the memory {self.memory.folder} is empty")
         searcher = self._load()
         query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
-        return searcher.search(query, scope, top_k, latest, needed)
+        return searcher.search(query, Request(scope, top_k, latest, needed, progress))
 
     def teach(self, name: str, views: Views, replace: bool = False) -> None:
         """Keeps the object's features, but no pixels, under `name`. A known name gains these views, unless they are to
@@ -104,11 +106,11 @@ class Rose:
             query = pipeline.front_end.join(Query.from_arrays(objects.get(name)), query)
         objects.put(name, query.to_arrays())
 
-    def watch(self, name: str, on: bool = True) -> None:
-        """Has the memory's recorders announce a taught object on sight."""
+    def watch(self, name: str, on: bool = True, stream: bool = False) -> None:
+        """Has the memory's recorders announce a taught object on sight, and with `stream` while it stays in view."""
         if on and (identity := self.memory.identity) and not verifies(identity.preset):
             raise RoseError(f"a watch needs the second look, which this memory's preset, {identity.preset}, lacks")
-        self.memory.objects.watch(name, on)
+        self.memory.objects.watch(name, on, stream)
 
     def objects(self) -> list[Taught]:
         return self.memory.objects.list()

@@ -32,12 +32,23 @@ class Pose:
 
 
 @dataclass(frozen=True)
+class Position:
+    """Where an object is. It compares with poses as they do with each other."""
+
+    frame: str
+    run: str
+    point: tuple[float, float, float]
+    error_m: float  # how far off it may well be, given that the poses are right
+
+
+@dataclass(frozen=True)
 class Viewpoint:
     """Where a frame was taken from, as far as that is known."""
 
     camera: Pose | None = None  # the optical frame: z ahead, x right, y down
     base: Pose | None = None
     intrinsics: tuple[float, float, float, float] | None = None  # fx, fy, cx, cy as fractions of width and height
+    depth: bytes = b""  # a coarse grid over the frame: see geometry/depth.py
 
     @property
     def pose(self) -> Pose | None:
@@ -69,6 +80,8 @@ class Detection:
     query: str  # the digest of the object's features
     area: Area
     odds: float  # log odds
+    score: float  # of its spot
+    contrast: float
 
 
 @dataclass(frozen=True)
@@ -126,6 +139,7 @@ class Near:
     radius: float
     frame: str = "map"
     run: str = ""  # empty: of the runs with poses in `frame` that the rest of the scope takes in, the latest
+    of_object: bool = False  # in a search: the object was there, in place of the camera
 
 
 @dataclass(frozen=True)
@@ -151,8 +165,9 @@ class Sighting:
     box: Box  # in the source's pixels
     size: tuple[int, int]  # width and height of the source's frame
     pose: Pose | None = None
-    goal: Pose | None = None  # the base's place on the floor, turned towards the object
+    goal: Pose | None = None  # on the floor, facing the object: near it, or without a position where the base stood
     picture: bytes = b""  # a JPEG of the whole frame, possibly scaled down; empty when none is kept
+    position: Position | None = None  # of the object
 
 
 @dataclass(frozen=True)
@@ -168,6 +183,26 @@ class Match:
 
 
 @dataclass(frozen=True)
+class Place:
+    """All the sightings of an object at one position."""
+
+    position: Position
+    first_seen: int
+    last_seen: int
+    goal: Pose | None = None
+    gone_since: int | None = None  # from then on the robot had a clear view of the place, and it was empty
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Of a search that is under way."""
+
+    stage: Literal["searching", "following"]  # the second: going through later footage for what was found
+    looks: int
+    confidence: float  # the highest so far
+
+
+@dataclass(frozen=True)
 class Answer:
     """Matches, best first, and the verdict."""
 
@@ -175,6 +210,7 @@ class Answer:
     message: str  # the verdict, then its cause and any notes, set apart by semicolons
     matches: list[Match] = field(default_factory=list)
     searched: list[Span] = field(default_factory=list)  # the stretches of time that the answer covers
+    places: list[Place] = field(default_factory=list)  # those that are not gone first, then the latest
 
     @property
     def seen(self) -> bool:

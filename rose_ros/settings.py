@@ -60,6 +60,10 @@ class Settings:
     map_name: str = setting("", ALL, "Names a saved map. Poses in `map_frame` then compare across restarts and robots.")
     base_frame: str = setting("base_link", RECORD, "The robot's base, for navigation goals.")
     pose_topic: str = setting("", RECORD, "A pose or odometry topic to use in place of TF.")
+    depth: bool = setting(True, RECORD, "Read a camera's depth topic where it has one, for objects' positions.")
+    depth_topic: str = setting(
+        "", RECORD, "Depth topics, set apart by commas; each camera takes the nearest in name. Empty: the usual names."
+    )
 
     budget_mb: float | None = setting(
         None, RECORD, "The most that the memory's files may take, in MB. Not set: its own, or 2000.", span=(1.0, 1e9)
@@ -74,6 +78,10 @@ class Settings:
         (*SEARCH, *LIVE),
         "The confidence from which a match is seen. Higher: fewer false alarms, more misses.",
         span=(0.01, 0.99),
+    )
+
+    standoff: float = setting(
+        0.7, (*SEARCH, *LIVE), "How far a goal is from the object's edge, in metres.", span=(0.1, 10.0)
     )
 
     def __post_init__(self) -> None:

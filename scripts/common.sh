@@ -21,7 +21,7 @@ apt_install() {
 # install VENV EXTRAS: an editable install, made again only when the dependencies or the interfaces have changed.
 install() {
   local venv=$1 extras=$2 state
-  state=$(cd "$root" && cat pyproject.toml setup.py CMakeLists.txt msg/* srv/* | cksum)
+  state=$(cd "$root" && cat pyproject.toml setup.py CMakeLists.txt msg/* srv/* action/* | cksum)
   [ "$(cat "$venv/installed" 2>/dev/null)" = "$state" ] && return
   command -v g++ >/dev/null || apt_install g++
   "$python" -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||

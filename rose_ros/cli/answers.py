@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import Any
 
 from rose_ros.cli import terminal
-from rose_ros.cli.times import show_length, show_span
-from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Match, Pose
+from rose_ros.cli.times import show_length, show_span, show_time
+from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Match, Place, Pose, Position
 
 
 def clip_json(clip: Clip) -> dict[str, Any]:
@@ -24,15 +24,18 @@ def answer_json(query: str, answer: Answer, offsets: bool = True) -> dict[str, A
         "message": answer.message,
         "searched": [[start / SECOND, end / SECOND] for start, end in answer.searched],
         "matches": [_match_json(match) | ({} if offsets else {"offset_s": None}) for match in answer.matches],
+        "places": list(map(_place_json, answer.places)),
     }
 
 
 def print_answer(query: str, answer: Answer) -> None:
     terminal.say(f"{query}: {verdict(answer)}")
-    heads = "#", "seen", "confidence", "when", "source", "place", "box", "clip"
+    heads = "#", "seen", "confidence", "when", "source", "position", "seen from", "box", "clip"
     one_source = len({show_source(match.clip) for match in answer.matches}) == 1
-    spare = "box", "source" if one_source else "clip", "place"
+    spare = "box", "seen from", "source" if one_source else "clip", "position"
     terminal.table(heads, (_row(rank, match) for rank, match in enumerate(answer.matches, 1)), spare)
+    for place in answer.places:
+        terminal.say(describe_place(place))
     terminal.say(coverage(answer.searched))
 
 
@@ -41,7 +44,8 @@ def verdict(answer: Answer) -> str:
     first, *notes = answer.message.split("; ")
     headline = "NOT SEEN" if answer.verdict == "not_seen" else f"UNKNOWN: {first.removeprefix('unknown: ')}"
     if best := next((match for match in answer.matches if match.seen), None):
-        place = f", from {show_place(best.sighting.pose)}" if best.sighting and best.sighting.pose else ""
+        pose, position = (best.sighting.pose, best.sighting.position) if best.sighting else (None, None)
+        place = f", at {show_position(position)}" if position else f", from {show_place(pose)}" if pose else ""
         headline = f"SEEN at {when(best)} in {show_source(best.clip)}{place}"
     return f"{'; '.join([headline, *notes])}."
 
@@ -77,11 +81,29 @@ def show_place(pose: Pose) -> str:
     return f"{pose.frame} ({pose.position[0]:.2f}, {pose.position[1]:.2f})"
 
 
+def show_position(position: Position) -> str:
+    return f"{position.frame} ({', '.join(f'{value:.2f}' for value in position.point)}) ±{position.error_m:.2f} m"
+
+
+def describe_place(place: Place) -> str:
+    gone = "" if place.gone_since is None else f"; GONE since {show_time(place.gone_since)}"
+    goal = f"; goal {show_place(place.goal)}" if place.goal and not gone else ""
+    return f"At {show_position(place.position)}: {show_span(place.first_seen, place.last_seen)}{gone}{goal}."
+
+
 def _row(rank: int, match: Match) -> tuple[str, ...]:
     sighting, confidence = match.sighting, f"{match.confidence:.2f}" if match.checked else ""
     place = show_place(sighting.pose) if sighting and sighting.pose else ""
     box = ",".join(map(str, sighting.box)) if sighting else ""
-    return str(rank), judgement(match), confidence, when(match), show_source(match.clip), place, box, match.clip.id
+    position = show_position(sighting.position) if sighting and sighting.position else ""
+    first = str(rank), judgement(match), confidence, when(match), show_source(match.clip)
+    return *first, position, place, box, match.clip.id
+
+
+def _place_json(place: Place) -> dict[str, Any]:
+    gone_since = None if place.gone_since is None else place.gone_since / SECOND
+    times = {"first_seen": place.first_seen / SECOND, "last_seen": place.last_seen / SECOND, "gone_since": gone_since}
+    return asdict(place) | times
 
 
 def _match_json(match: Match) -> dict[str, Any]:
@@ -95,6 +117,7 @@ def _match_json(match: Match) -> dict[str, Any]:
         "last_seen": seen and seen.last_seen / SECOND,
         "offset_s": seen and (seen.stamp - match.clip.origin) / SECOND,
         "box": seen and [int(value) for value in seen.box],
+        "position": seen and seen.position and asdict(seen.position),
         "pose": seen and seen.pose and asdict(seen.pose),
         "goal": seen and seen.goal and asdict(seen.goal),
     }

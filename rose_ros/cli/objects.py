@@ -44,12 +44,13 @@ def watch(
     *,
     name: Name,
     off: Annotated[bool, typer.Option("--off", help="End the watch.")] = False,
+    stream: Annotated[bool, typer.Option("--stream", help="Publish its position while it stays in view.")] = False,
     namespace: Robot = None,
     settings: Settings,
 ) -> None:
     """Have the recorder announce a taught object on sight."""
     with reach(settings, namespace) as target:
-        target.watch(name, not off)
+        target.watch(name, not off, stream)
     say(f"{'No longer watching' if off else 'Watching'} for {name!r}.")
 
 
@@ -63,7 +64,10 @@ def list_objects(*, as_json: Json = False, namespace: Robot = None, settings: Se
         for each in taught:
             say_json(asdict(each))
         return
-    table(("object", "watched"), ((each.name, "yes" if each.watched else "no") for each in taught))
+    table(
+        ("object", "watched"),
+        ((each.name, "streamed" if each.streamed else "yes" if each.watched else "no") for each in taught),
+    )
     say(f"{count(len(taught), 'object')}.")
 
 

@@ -39,6 +39,7 @@ SCOPE = {
     "robot": ("NAME", "Only this robot."),
     "near": ("X,Y,RADIUS[,FRAME[,RUN]]", "Only within so many metres of a point; by default in the latest run of map."),
 }
+NearObject = Annotated[bool, typer.Option("--near-object", help="Take --near as where the object is, not the camera.")]
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
@@ -106,7 +107,8 @@ def _scope(**given: str | None) -> Scope:
     if near:
         parts = near.split(",", 4)
         x, y, radius = _numbers(",".join(parts[:3]), 3, "--near", "X,Y,RADIUS in metres")
-        place = Near(x, y, radius, *parts[3:])
+        frame, run = (*parts[3:], *(Near.frame, Near.run)[len(parts) - 3 :])
+        place = Near(x, y, radius, frame, run)
     return Scope(
         parse_time(since) if since else None, parse_time(until, end=True) if until else None, camera, robot, place
     )

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rose_ros.cli import answers, terminal
-from rose_ros.cli.options import BoxText, Json, Namespace, parse_box, with_scope, with_settings
+from rose_ros.cli.options import BoxText, Json, Namespace, NearObject, parse_box, with_scope, with_settings
 from rose_ros.errors import RoseError, needs
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.records import Answer, Photo, Pose, Scope
@@ -33,6 +33,7 @@ def search(
     box: BoxText = "",
     top: Top = 10,
     latest: Latest = False,
+    near_object: NearObject = False,
     as_json: Json = False,
     html: Html = None,
     scope: Scope,
@@ -41,7 +42,7 @@ def search(
     """Ask a memory whether an object was seen."""
     from rose_ros.api import Rose
 
-    queries = _queries(photos or [], name, views, box)
+    queries, scope = _queries(photos or [], name, views, box), _of_object(scope) if near_object else scope
     with Rose.open(settings) as rose:
         rose.memory.database.require()
         find = partial(rose.search, name=name, scope=scope, top_k=top, latest=latest)
@@ -57,6 +58,7 @@ def ask(
     box: BoxText = "",
     top: Top = 10,
     latest: Latest = False,
+    near_object: NearObject = False,
     as_json: Json = False,
     html: Html = None,
     namespace: Namespace = "/rose",
@@ -64,7 +66,7 @@ def ask(
     scope: Scope,
 ) -> None:
     """Ask a running robot whether an object was seen."""
-    queries = _queries(photos or [], name, views, box)
+    queries, scope = _queries(photos or [], name, views, box), _of_object(scope) if near_object else scope
     with needs("ros"):
         from rose_ros.nodes.client import Client
 
@@ -81,6 +83,12 @@ def load(files: Sequence[str], box: str) -> list[Photo]:
     if box and len(files) != 1:
         raise RoseError(f"--box is for one photo, but {len(files)} were given")
     return load_views([load_photo(files[0], parse_box(box))] if box else files) if files else []
+
+
+def _of_object(scope: Scope) -> Scope:
+    if not scope.near:
+        raise RoseError("--near-object needs --near")
+    return replace(scope, near=replace(scope.near, of_object=True))
 
 
 def _queries(files: list[str], name: str, views: bool, box: str) -> list[tuple[str, list[str]]]:

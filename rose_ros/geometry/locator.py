@@ -26,7 +26,7 @@ def nanoseconds(stamp: Any) -> int:
 
 def info_topic(camera: str) -> str:
     """The CameraInfo topic that belongs to an image topic."""
-    namespace, slash, _ = camera.removesuffix("/compressed").rpartition("/")
+    namespace, slash, _ = camera.removesuffix("/compressedDepth").removesuffix("/compressed").rpartition("/")
     return f"{namespace}{slash}camera_info"
 
 

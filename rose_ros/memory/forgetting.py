@@ -86,6 +86,8 @@ class Forgetting:
         wanted = {ids} if isinstance(ids, str) else set(ids)
         if (bool(wanted) or scope != EVERYTHING) == everything:
             raise RoseError("say what to forget: either clips, a time range or a camera, or else everything")
+        if scope.near and scope.near.of_object:
+            raise RoseError("clips are forgotten by where the camera was; only a search knows where an object is")
         self._database.require()
         with self._database.read() as db:
             found = _find(db, wanted, scope := scopes.resolve(db, scope))

@@ -13,6 +13,8 @@ from rose_ros.memory.database import DamageError, Database
 from rose_ros.memory.packing import checksum, pack_arrays, unpack_arrays
 from rose_ros.records import Arrays
 
+STREAMED = 2  # in the column `watched`
+
 log = logging.getLogger(__name__)
 
 
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 class Taught:
     name: str
     watched: bool
+    streamed: bool = False
 
 
 def key_of(name: str) -> str:
@@ -38,7 +41,7 @@ class Objects:
     def __init__(self, database: Database, budget: Budget) -> None:
         self._database = database
         self._budget = budget
-        self._watched: tuple[list[tuple[str, str, int]], dict[str, Arrays]] = ([], {})
+        self._watched: tuple[list[tuple[str, str, int, int]], dict[str, Arrays]] = ([], {})
 
     def put(self, name: str, arrays: Arrays) -> None:
         """In place of any that the name has. Its watch stays."""
@@ -78,22 +81,22 @@ class Objects:
         self._budget.shrink()
         self._database.empty_log()
 
-    def watch(self, name: str, on: bool = True) -> None:
+    def watch(self, name: str, on: bool = True, stream: bool = False) -> None:
         with self._database.read() as db:
             key = _known(db, name)
         with self._database.write() as db:
             others = db.execute("SELECT count(*) FROM objects WHERE watched AND key != ?", (key,)).fetchone()[0]
             if on and others >= MAX_WATCHES:
                 raise RoseError(f"{others} objects are watched already, which is the most; end a watch first")
-            db.execute("UPDATE objects SET watched = ? WHERE key = ?", (bool(on), key))
+            db.execute("UPDATE objects SET watched = ? WHERE key = ?", (on and (STREAMED if stream else 1), key))
 
     def watched(self) -> dict[str, Arrays]:
         """The very same dict for as long as no watch changes."""
         with self._database.read() as db:
-            state = db.execute("SELECT key, name, checksum FROM objects WHERE watched ORDER BY key").fetchall()
+            state = db.execute("SELECT key, name, checksum, watched FROM objects WHERE watched ORDER BY key").fetchall()
         if state != self._watched[0]:
             found = {}
-            for _, name, _ in state:
+            for _, name, *_ in state:
                 try:
                     found[name] = self.get(name)
                 except RoseError as error:  # damaged or just removed; the other watches go on
@@ -104,7 +107,7 @@ class Objects:
     def list(self) -> list[Taught]:
         with self._database.read() as db:
             query = "SELECT name, watched FROM objects ORDER BY key"
-            return [Taught(name, bool(watched)) for name, watched in db.execute(query)]
+            return [Taught(name, bool(watched), watched == STREAMED) for name, watched in db.execute(query)]
 
 
 def _known(db: sqlite3.Connection, name: str) -> str:

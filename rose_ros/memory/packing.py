@@ -1,5 +1,6 @@
 """Arrays and keyframes as bytes. Nothing here can run code on loading."""
 
+import base64
 import json
 import math
 import zlib
@@ -50,7 +51,7 @@ def pack_keyframes(keyframes: Sequence[Keyframe]) -> bytes:
     for key in keyframes:
         view = key.viewpoint
         known = {"camera": _flat(view.camera), "base": _flat(view.base), "intrinsics": view.intrinsics}
-        known["detections"] = list(map(vars, key.detections))
+        known |= {"depth": base64.b64encode(view.depth).decode(), "detections": list(map(vars, key.detections))}
         records.append({"stamp": key.stamp, "size": key.size} | {name: one for name, one in known.items() if one})
     return zlib.compress(_json(records))
 
@@ -79,9 +80,9 @@ def _json(value: Any) -> bytes:
 
 
 def _keyframe(record: dict[str, Any]) -> Keyframe:
-    intrinsics = record.get("intrinsics")
-    view = Viewpoint(_pose(record.get("camera")), _pose(record.get("base")), intrinsics and tuple(intrinsics))
-    detections = tuple(Detection(one["query"], tuple(one["area"]), one["odds"]) for one in record.get("detections", ()))
+    intrinsics, depth = record.get("intrinsics"), base64.b64decode(record.get("depth", ""))
+    view = Viewpoint(_pose(record.get("camera")), _pose(record.get("base")), intrinsics and tuple(intrinsics), depth)
+    detections = tuple(Detection(**one | {"area": tuple(one["area"])}) for one in record.get("detections", ()))
     return Keyframe(record["stamp"], tuple(record["size"]), view, detections=detections)
 
 

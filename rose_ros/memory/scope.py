@@ -15,6 +15,8 @@ EARLIEST, LATEST = -(2**63), 2**63 - 1
 # A file goes by its path, by the end of that, and by that with a bag's topic, as `rose clips` prints it.
 NAMED = """(source = :camera OR source != camera AND (substr(source, -length(:camera) - 1) = '/' || :camera
     OR instr(:camera, ' ') AND substr(source || ' ' || camera, -length(:camera) - 1) = '/' || :camera))"""
+BOXED = """frame = :frame AND run = :run
+    AND max_x >= :x - :radius AND min_x <= :x + :radius AND max_y >= :y - :radius AND min_y <= :y + :radius"""
 
 
 def in_scope(scope: Scope, keyframe: Keyframe, last_seen: int | None = None) -> bool:
@@ -85,14 +87,26 @@ def condition(db: sqlite3.Connection, scope: Scope) -> tuple[str, dict[str, Any]
         values |= vars(near)
         # A clip's bounding box settles most cases; only those across the circle's edge have their keyframes read.
         terms.append(
-            """number IN (SELECT number FROM places WHERE max_x >= :x - :radius AND min_x <= :x + :radius
-                AND max_y >= :y - :radius AND min_y <= :y + :radius AND frame = :frame AND run = :run
+            f"""number IN (SELECT number FROM places WHERE {BOXED}
                 AND (max(:x - min_x, max_x - :x) * max(:x - min_x, max_x - :x)
                    + max(:y - min_y, max_y - :y) * max(:y - min_y, max_y - :y) < :radius * :radius
                   OR passes((SELECT keyframes FROM contents WHERE number = places.number),
                             :x, :y, :radius, :frame, :run)))"""
         )
     return " AND ".join(terms), values
+
+
+def around(
+    db: sqlite3.Connection, scope: Scope, near: Near, after: int | None, limit: int, newest_first: bool
+) -> list[int]:
+    """By bounding boxes alone, and along the index of time, so that it takes no longer in a large memory."""
+    where, values = condition(db, replace(scope, near=None))
+    query = (
+        f"SELECT number FROM clips CROSS JOIN places USING (number) WHERE {where} AND {BOXED} AND held_until > :after "
+        f"ORDER BY held_until {'DESC' if newest_first else 'ASC'} LIMIT :limit"
+    )
+    values |= vars(near) | {"after": EARLIEST if after is None else after, "limit": limit}
+    return [number for (number,) in db.execute(query, values)]
 
 
 def text(name: str) -> str:

@@ -23,7 +23,7 @@ from rose_ros.memory.catalogue import Catalogue
 from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
 from rose_ros.memory.forgetting import Forgetting
 from rose_ros.memory.objects import Objects
-from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Pose, Recording, Scope, Span
+from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Near, Pose, Recording, Scope, Span
 from rose_ros.settings import Settings
 
 T = TypeVar("T")
@@ -186,7 +186,10 @@ class Memory:
 
     def keyframes(self, clip_id: str) -> list[Keyframe]:
         """Without their pictures. Empty if the clip is gone or damaged."""
-        stored = self._read(self._number(clip_id), rows.read)
+        return self.keyframes_of(self._number(clip_id))
+
+    def keyframes_of(self, number: int | None) -> list[Keyframe]:
+        stored = self._read(number, rows.read)
         return packing.unpack_keyframes(stored[1]) if stored else []
 
     def holes(self, clip_id: str) -> list[Span]:
@@ -224,6 +227,11 @@ class Memory:
         with self.database.read() as db:
             return self._catalogue.of(db, scope)
 
+    def around(self, scope: Scope, near: Near, after: int | None, limit: int, newest_first: bool) -> list[int]:
+        """The numbers of the newest or oldest clips of a scope that may pass `near`, and last beyond `after`."""
+        with self.database.read() as db:
+            return scopes.around(db, scope, near, after, limit, newest_first)
+
     def searched(self, scope: Scope = EVERYTHING, clips: NDArray[np.int64] | None = None) -> list[Span]:
         """The stretches of time that the scope's sound clips cover, less their holes.
 
@@ -244,8 +252,7 @@ class Memory:
         """Up to `limit` of the scope's poses, evenly spread, in order of recording. They may be of several frames."""
         scope = self.resolve(scope)
         numbers = _thin(sorted(self.catalogue(scope)[1].tolist()), limit)
-        stored = (self._read(number, rows.read) for number in numbers)
-        keyframes = (keyframe for row in stored if row for keyframe in packing.unpack_keyframes(row[1]))
+        keyframes = (keyframe for number in numbers for keyframe in self.keyframes_of(number))
         return _thin([pose for key in keyframes if (pose := key.viewpoint.pose) and scopes.in_scope(scope, key)], limit)
 
     def usage(self) -> tuple[int, int]:

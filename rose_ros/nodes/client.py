@@ -82,7 +82,7 @@ class Client:
         request.top_k, request.latest = read_count("top_k", top_k), latest
         request.min_confidence = float(min_confidence or 0)
         if near := scope.near:
-            request.near.header.frame_id, request.run = near.frame, near.run
+            request.near.header.frame_id, request.run, request.near_object = near.frame, near.run, near.of_object
             request.near.point.x, request.near.point.y, request.radius = map(float, (near.x, near.y, near.radius))
         return messages.read_answer(self._succeed(srv.Search, "search", request))
 
@@ -94,12 +94,12 @@ class Client:
         request.boxes = [messages.roi_message(box)] if box else []
         self._succeed(srv.Teach, "teach", request)
 
-    def watch(self, name: str, on: bool = True) -> None:
-        self._succeed(srv.Watch, "watch", srv.Watch.Request(object_name=name, stop=not on))
+    def watch(self, name: str, on: bool = True, stream: bool = False) -> None:
+        self._succeed(srv.Watch, "watch", srv.Watch.Request(object_name=name, stop=not on, stream=stream))
 
     def objects(self) -> list[Taught]:
         known = self._succeed(srv.ListObjects, "list_objects", srv.ListObjects.Request()).objects
-        return [Taught(one.name, one.watched) for one in known]
+        return [Taught(one.name, one.watched, one.streamed) for one in known]
 
     def remove(self, name: str) -> None:
         self._succeed(srv.RemoveObject, "remove_object", srv.RemoveObject.Request(object_name=name))

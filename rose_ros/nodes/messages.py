@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from rose_ros import msg
 from rose_ros.geometry import nanoseconds
-from rose_ros.records import SECOND, Answer, Box, Clip, Match, Pose, Sighting
+from rose_ros.records import SECOND, Answer, Box, Clip, Match, Place, Pose, Position, Sighting
 
 if TYPE_CHECKING:
     from rose_ros.search.watch import Alert
@@ -57,6 +57,7 @@ def write_answer(response: Any, answer: Answer) -> None:
     response.verdict, response.seen, response.message = answer.verdict, answer.seen, answer.message
     response.clip_ids = [match.clip.id for match in answer.matches]
     response.matches = [_match_message(match) for match in answer.matches]
+    response.places = list(map(_place_message, answer.places))
     response.searched = [msg.Span(start=time_message(start), end=time_message(end)) for start, end in answer.searched]
 
 
@@ -78,9 +79,27 @@ def _write_sighting(target: Any, sighting: Sighting) -> None:
     if sighting.goal:
         # Stamp zero means "now" to TF. Its buffer would not reach back to the sighting.
         target.has_goal, target.goal = True, pose_message(sighting.goal, 0)
+    if sighting.position:
+        target.has_position = True
+        _write_position(target, sighting.position, sighting.stamp)
     if sighting.picture:
         target.picture.header.stamp = target.stamp
         target.picture.format, target.picture.data = "jpeg", array("B", sighting.picture)
+
+
+def _place_message(place: Place) -> Any:
+    result = msg.Place(first_seen=time_message(place.first_seen), last_seen=time_message(place.last_seen))
+    _write_position(result, place.position, place.last_seen)
+    if place.goal:
+        result.has_goal, result.goal = True, pose_message(place.goal, 0)
+    result.gone, result.gone_since = place.gone_since is not None, time_message(place.gone_since or 0)
+    return result
+
+
+def _write_position(target: Any, position: Position, stamp: int) -> None:
+    target.position, target.position_error, target.run = PointStamped(), position.error_m, position.run
+    header, point = target.position.header, target.position.point
+    header.frame_id, header.stamp, (point.x, point.y, point.z) = position.frame, time_message(stamp), position.point
 
 
 def read_box(roi: RegionOfInterest) -> Box:
@@ -89,7 +108,8 @@ def read_box(roi: RegionOfInterest) -> Box:
 
 def read_answer(response: Any) -> Answer:
     searched = [(nanoseconds(span.start), nanoseconds(span.end)) for span in response.searched]
-    return Answer(response.verdict, response.message, [_read_match(match) for match in response.matches], searched)
+    matches, places = list(map(_read_match, response.matches)), list(map(_read_place, response.places))
+    return Answer(response.verdict, response.message, matches, searched, places)
 
 
 def read_clip(sent: Any) -> Clip:
@@ -107,10 +127,22 @@ def _read_match(match: Any) -> Match:
         _read_pose(match.pose, match.run) if match.has_pose else None,
         _read_pose(match.goal, match.run) if match.has_goal else None,
         bytes(match.picture.data),
+        _read_position(match) if match.has_position else None,
     )
     return Match(
         clip, match.error, match.confidence, match.seen, match.checked, sighting if match.has_sighting else None
     )
+
+
+def _read_place(place: Any) -> Place:
+    first, last, gone = map(nanoseconds, (place.first_seen, place.last_seen, place.gone_since))
+    goal = _read_pose(place.goal, place.run) if place.has_goal else None
+    return Place(_read_position(place), first, last, goal, gone if place.gone else None)
+
+
+def _read_position(source: Any) -> Position:
+    point = source.position.point
+    return Position(source.position.header.frame_id, source.run, (point.x, point.y, point.z), source.position_error)
 
 
 def _read_pose(stamped: PoseStamped, run: str) -> Pose:

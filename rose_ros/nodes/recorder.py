@@ -17,7 +17,8 @@ from rose_ros.nodes.cameras import CameraTopic
 from rose_ros.nodes.diagnostics import memory_status, publish_diagnostics
 from rose_ros.nodes.parameters import read_settings
 from rose_ros.nodes.runtime import every, run, serve
-from rose_ros.nodes.topics import resolve
+from rose_ros.nodes.topics import image_topics, resolve
+from rose_ros.nodes.tracks import Tracks
 from rose_ros.nodes.transforms import Transforms
 from rose_ros.recording.live.recorder import LiveRecorder
 from rose_ros.recording.pipeline import Pipeline
@@ -45,11 +46,17 @@ class Recorder:
         )
         self._decoder = "cv_bridge" if bridge.working_bridge() else "built-in"
         self._transforms = Transforms(node, settings, tuple(topics))
-        self._cameras = [CameraTopic(node, topic, self._recorder, self._transforms) for topic in topics.values()]
+        self._cameras = [
+            CameraTopic(node, topic, self._recorder, self._transforms, settings) for topic in topics.values()
+        ]
         serve(node, Trigger, "~/pause", self._pause)
         serve(node, Trigger, "~/resume", self._resume)
         serve(node, Trigger, "~/split", self._split)
         every(node, 0.25, self._tick)
+        if settings.depth:
+            self._find_depth()
+            every(node, 1.0, self._find_depth)
+        self._tracks = Tracks(node)
         publish_diagnostics(node, self._report)
         log.info("recording %s into %s", ", ".join(topics), self._memory.folder)
         if self._recorder.paused:
@@ -68,6 +75,12 @@ class Recorder:
         self._transforms.refresh()
         for camera in self._cameras:
             camera.follower.refresh()
+        self._tracks.publish(self._recorder.tracks())
+
+    def _find_depth(self) -> None:
+        published = image_topics(self._node)
+        for camera in self._cameras:
+            camera.find_depth(published)
 
     def _pause(self, _: Any, response: Any) -> None:
         self._recorder.set_paused(True)

@@ -41,12 +41,12 @@ def read_scope(request: Any) -> Scope:
 
 def read_search_scope(request: Any) -> Scope:
     point, radius, frame = request.near.point, request.radius, request.near.header.frame_id
-    if not (radius or point.x or point.y or frame or request.run):
+    if not (radius or point.x or point.y or frame or request.run or request.near_object):
         return read_scope(request)
     if not (radius > 0 and math.isfinite(point.x + point.y + radius)):
         raise RoseError(f"near is {point.x:g}, {point.y:g} and radius is {radius:g}; give a point and metres above 0")
     near = Near(point.x, point.y, radius, read_text("near's frame", frame) or Near.frame, read_text("run", request.run))
-    return replace(read_scope(request), near=near)
+    return replace(read_scope(request), near=replace(near, of_object=request.near_object))
 
 
 def read_text(name: str, text: str) -> str:

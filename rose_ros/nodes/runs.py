@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rose_ros.memory import claims
-from rose_ros.records import Answer, Match
+from rose_ros.records import Answer, Pose
 
 STALE = "goals from earlier runs are left out, since their frame may have moved; map_name keeps them"
 
@@ -17,12 +17,13 @@ def claim_run(folder: Path, namespace: str, run: str) -> claims.Claim:
 def with_valid_goals(answer: Answer, folder: Path, namespace: str, map_name: str) -> Answer:
     live = claims.claimed(folder, "run")
 
-    def checked(match: Match) -> Match:
-        goal = match.sighting and match.sighting.goal
-        if not (match.sighting and goal) or claims.digest((namespace, goal.run)) in live or goal.run == map_name:
-            return match
-        return replace(match, sighting=replace(match.sighting, goal=None))
+    def is_stale(goal: Pose | None) -> bool:
+        return goal is not None and claims.digest((namespace, goal.run)) not in live and goal.run != map_name
 
-    matches = list(map(checked, answer.matches))
-    stale = any(old.seen and new is not old for old, new in zip(answer.matches, matches, strict=True))
-    return replace(answer, matches=matches, message=f"{answer.message}; {STALE}" if stale else answer.message)
+    matches = [
+        replace(match, sighting=replace(seen, goal=None)) if (seen := match.sighting) and is_stale(seen.goal) else match
+        for match in answer.matches
+    ]
+    places = [replace(place, goal=None) if is_stale(place.goal) else place for place in answer.places]
+    stale = places != answer.places or any(m.seen and m.sighting and is_stale(m.sighting.goal) for m in answer.matches)
+    return replace(answer, matches=matches, places=places, message=answer.message + f"; {STALE}" * stale)

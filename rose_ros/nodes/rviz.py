@@ -16,7 +16,7 @@ from rose_ros.memory.claims import Claim
 from rose_ros.nodes.messages import image_message, pose_message
 from rose_ros.nodes.runtime import every
 from rose_ros.nodes.topics import LATCHED
-from rose_ros.records import SECOND, Answer, Match, Sighting, Verdict
+from rose_ros.records import SECOND, Answer, Match, Place, Pose, Sighting, Verdict
 from rose_ros.sources.photos import load_photo
 
 GREEN, AMBER = (40, 200, 90), (240, 170, 30)
@@ -41,7 +41,9 @@ class Display:
             self._shown = self._memory.forgetting.claim_display(wipes), wipes, matches[0].clip.id
             # Checked only now, since a forget that ends from here on waits for the claim.
             matches = [match for match in matches if self._memory.has(match.clip.id)]
-        self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *_markers(name, matches)]))
+        whole = len(matches) == len(answer.matches[:MAX_MARKED])
+        markers = _markers(name, matches) + (_objects(answer.places) if whole else [])
+        self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers]))
         if matches and (sighting := matches[0].sighting) and sighting.picture:
             self._picture.publish(_annotated(answer.verdict, matches[0], sighting))
         else:
@@ -77,6 +79,19 @@ def _markers(name: str, matches: list[Match]) -> list[Marker]:
         label.pose.position.z, label.scale.z = 0.4, 0.2
         label.text = f"{name} {match.confidence:.0%} {datetime.fromtimestamp(sighting.stamp / SECOND):%H:%M:%S}".strip()
         markers += [arrow, label]
+    return markers
+
+
+def _objects(places: list[Place]) -> list[Marker]:
+    """A ball at each place, as large as its error; amber where the object is gone."""
+    markers = []
+    for index, place in enumerate(place for place in places if place.goal):  # the others are of earlier runs
+        position, (red, green, blue) = place.position, np.divide(GREEN if place.gone_since is None else AMBER, 255)
+        at = pose_message(Pose(position.frame, position.run, position.point, (0, 0, 0, 1)), 0)
+        ball = Marker(ns="object", id=index, type=Marker.SPHERE, header=at.header, pose=at.pose)
+        ball.color = ColorRGBA(r=red, g=green, b=blue, a=0.8)
+        ball.scale.x = ball.scale.y = ball.scale.z = 2 * position.error_m
+        markers.append(ball)
     return markers
 
 

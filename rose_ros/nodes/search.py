@@ -3,29 +3,34 @@
 import logging
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from rose_ros import msg, srv
+from rose_ros import action, msg, srv
 from rose_ros.api import Rose
 from rose_ros.errors import RoseError
 from rose_ros.nodes import bridge, messages, requests
 from rose_ros.nodes.diagnostics import OK, WARN, memory_status, publish_diagnostics, status
 from rose_ros.nodes.parameters import read_settings
 from rose_ros.nodes.runs import with_valid_goals
-from rose_ros.nodes.runtime import every, run, serve, spin_once
+from rose_ros.nodes.runtime import REQUESTS, every, replying, run, serve, spin_once
 from rose_ros.nodes.rviz import Display
 from rose_ros.nodes.topics import IMAGES, Follower, other_cameras
 from rose_ros.nodes.worker import Worker
-from rose_ros.records import Answer
+from rose_ros.records import Answer, Progress
+from rose_ros.search.evidence import Report
 
 DEFAULT_TOP_K = 10
 DEFAULT_LIMIT = 100
 FRAME_WAIT_S = 5.0
 UPKEEP_S = 30.0
+RESULT_S = 2  # for a client to ask for an action's result; it has pictures, which a forget cannot reach
 CLOSE_S = 4.0  # `ros2 launch` sends SIGTERM 5 s after SIGINT
 
 log = logging.getLogger("rose_ros.nodes.search")  # __name__ is __main__ under `python -m`
@@ -51,6 +56,17 @@ class Search:
         serve(node, srv.ListObjects, "list_objects", self._list_objects)
         serve(node, srv.RemoveObject, "remove_object", self._remove_object)
         serve(node, srv.Watch, "watch", self._watch)
+        self._action = ActionServer(
+            node,
+            action.FindObject,
+            "find_object",
+            self._find_object,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            callback_group=ReentrantCallbackGroup(),
+            goal_service_qos_profile=REQUESTS,
+            result_service_qos_profile=REQUESTS,
+            result_timeout=RESULT_S,
+        )
         publish_diagnostics(node, self._report)
         every(node, UPKEEP_S, self._keep_up)
 
@@ -63,6 +79,7 @@ class Search:
         while not all(worker.idle for worker in workers) and time.monotonic() < deadline:
             spin_once(self._node, 0.05)
         self._display.clear()
+        spin_once(self._node, 0.05)  # an action's result goes out after its callback has ended
         return all(worker.idle for worker in workers)
 
     def _keep_up(self) -> None:
@@ -70,13 +87,14 @@ class Search:
         with suppress(RoseError):  # the next search says what is wrong
             self._rose.keep_up()
 
-    async def _search(self, request: Any, response: Any) -> None:
+    async def _search(self, request: Any, response: Any, progress: Report = bool) -> None:
         response.verdict = "unknown"  # also when the request fails
         scope = requests.read_search_scope(request)
         top_k = requests.read_count("top_k", request.top_k) or DEFAULT_TOP_K
 
         def search() -> Answer:
             began = time.monotonic()
+            progress(Progress("searching", 0, 0.0))
             answer = self._rose.search(
                 requests.read_views([*request.images, *request.compressed_images], request.boxes),
                 name=request.object_name,
@@ -84,6 +102,7 @@ class Search:
                 top_k=top_k,
                 latest=request.latest,
                 min_confidence=request.min_confidence or None,
+                progress=progress,
             )
             self._searches, self._last_search_s = self._searches + 1, time.monotonic() - began
             return answer
@@ -92,6 +111,21 @@ class Search:
         answer = with_valid_goals(answer, self._memory.folder, namespace, self._rose.settings.map_name)
         messages.write_answer(response, answer)
         self._display.show(request.object_name, answer)
+
+    async def _find_object(self, handle: Any) -> Any:
+        last: Progress | None = None
+
+        def progress(now: Progress) -> None:
+            nonlocal last
+            if handle.is_cancel_requested:
+                raise RoseError("the search was cancelled")
+            if now != last:
+                handle.publish_feedback(action.FindObject.Feedback(**asdict(last := now)))
+
+        with replying(result := action.FindObject.Result()):
+            await self._search(handle.request, result, progress)
+        (handle.succeed if result.success else handle.canceled if handle.is_cancel_requested else handle.abort)()
+        return result
 
     def _list_clips(self, request: Any, response: Any) -> None:
         limit = requests.read_count("limit", request.limit) or DEFAULT_LIMIT
@@ -105,13 +139,15 @@ class Search:
         response.message = "; ".join([counted, *self._memory.left_out(asked[1])])
 
     def _list_objects(self, _: Any, response: Any) -> None:
-        response.objects = [msg.KnownObject(name=o.name, watched=o.watched) for o in self._rose.objects()]
+        response.objects = [
+            msg.KnownObject(name=o.name, watched=o.watched, streamed=o.streamed) for o in self._rose.objects()
+        ]
 
     async def _remove_object(self, request: Any, _: Any) -> None:
         await self._edits.do(lambda: self._rose.remove(request.object_name))
 
     async def _watch(self, request: Any, _: Any) -> None:
-        await self._edits.do(lambda: self._rose.watch(request.object_name, not request.stop))
+        await self._edits.do(lambda: self._rose.watch(request.object_name, not request.stop, request.stream))
 
     async def _teach(self, request: Any, _: Any) -> None:
         views, name = [*request.images, *request.compressed_images], request.object_name

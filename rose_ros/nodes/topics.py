@@ -36,12 +36,17 @@ def resolve(node: Node, topic: str) -> str:
         raise RoseError(f"{topic[:200]!r} is not a valid topic name") from None
 
 
-def other_cameras(node: Node) -> str:
-    """For a message about a camera that gives nothing."""
+def image_topics(node: Node) -> list[str]:
+    """Those that have a publisher."""
     wanted = {type_name(kind) for kind in IMAGES}
     topics = [name for name, kinds in node.get_topic_names_and_types() if wanted & set(kinds)]
     # The search node's annotated picture is no camera.
-    published = sorted(t for t in topics if any(p.node_name != "search" for p in node.get_publishers_info_by_topic(t)))
+    return sorted(t for t in topics if any(p.node_name != "search" for p in node.get_publishers_info_by_topic(t)))
+
+
+def other_cameras(node: Node) -> str:
+    """For a message about a camera that gives nothing."""
+    published = image_topics(node)
     return f"the image topics are {', '.join(published)}" if published else "no image topic is published"
 
 

@@ -45,11 +45,15 @@ class Transforms:
             kinds = (PoseStamped, PoseWithCovarianceStamped, Odometry)
             self._topics.append(PolledFollower(node, settings.pose_topic, kinds, locator.add_pose, KEEP))
         self._poses = list(self._topics)
+        self._node = node
         for camera in cameras:
-            self._topics.append(
-                PolledFollower(node, info_topic(camera), (CameraInfo,), partial(locator.add_camera_info, camera), 1)
-            )
+            self.follow_info(camera)
         self.located: dict[str, str] = {}  # for each camera, the frame of its last keyframe's pose
+
+    def follow_info(self, topic: str) -> None:
+        """Of an image topic."""
+        add = partial(self._locator.add_camera_info, topic)
+        self._topics = [*self._topics, PolledFollower(self._node, info_topic(topic), (CameraInfo,), add, 1)]
 
     def refresh(self) -> None:
         for topic in self._topics:
@@ -69,10 +73,14 @@ class Transforms:
         while self._claims:
             self._claims.pop().release()
 
+    def look_up(self, topic: str, frame_id: str, stamp: int) -> Viewpoint:
+        for follower in self._topics:
+            follower.deliver()
+        return self._locator.viewpoint(topic, frame_id, stamp)
+
     def viewpoint(self, camera: str, frame_id: str, stamp: int) -> Viewpoint:
-        for topic in self._topics:
-            topic.deliver()
-        viewpoint = self._locator.viewpoint(camera, frame_id, stamp)
+        """As `look_up`, and noted for diagnostics."""
+        viewpoint = self.look_up(camera, frame_id, stamp)
         if not viewpoint.pose and camera not in self.located:
             log.warning("no pose for %s: %s does not place the frame %r or the base", camera, self._source, frame_id)
         self.located[camera] = viewpoint.pose.frame if viewpoint.pose else ""

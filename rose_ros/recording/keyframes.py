@@ -79,6 +79,15 @@ class Cutter:
         self._still = 0  # the latest look that showed `_key` unchanged
         self._covered = 0  # clips and holds account for the time before this
 
+    @property
+    def latest(self) -> int | None:
+        return self._last
+
+    def still_until(self, stamp: int) -> int | None:
+        """The latest look that showed the keyframe at `stamp` unchanged. None unless that is the latest keyframe."""
+        key, still = self._key, self._still
+        return still if key and key.shot.stamp == stamp else None
+
     def push(self, frame: Frame) -> list[Event]:
         stamp = frame.stamp
         if self._last is not None:

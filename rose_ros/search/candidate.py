@@ -5,6 +5,7 @@ from functools import cached_property
 from rose_ros import pixels
 from rose_ros.features.protocol import Query
 from rose_ros.geometry import goal
+from rose_ros.geometry.positions import View
 from rose_ros.memory import Memory, in_scope
 from rose_ros.models.protocol import ClipModel
 from rose_ros.pictures import Picture
@@ -52,6 +53,9 @@ class Candidate:
         stored = self._memory.arrays([self._number]) if any(groups) else {}
         finders = [SpotFinder(AtomMap.of_clip(self._model, arrays), query) for _, arrays in stored.values()]
         return [spot for finder in finders for group in groups for spot in finder.best(group)]
+
+    def view(self, lead: Lead) -> View | None:
+        return View.of(self.keyframes[lead.spot.keyframe][0].viewpoint, lead.look.area)
 
     def picture(self, keyframe: int) -> Picture | None:
         """None where none is kept."""

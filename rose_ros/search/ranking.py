@@ -4,7 +4,7 @@ import heapq
 import math
 import threading
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -36,15 +36,15 @@ class Ranker:
     """Keep one for as long as the memory is searched. Safe to share between threads."""
 
     def __init__(self, memory: Memory, model: ClipModel) -> None:
-        self._memory = memory
-        self._model = model
+        self.memory = memory
+        self.model = model
         self._shortlist = Shortlist(memory, model)
         self._upkeep = threading.Thread()
         self._closed = False
 
     def rank(self, query: Query, scope: Scope, count: int) -> list[Ranked]:
         """The `count` clips with the least error, best first."""
-        revisions, numbers, _, _ = self._memory.catalogue(scope)
+        revisions, numbers, _, _ = self.memory.catalogue(scope)
         estimates = self._estimate(query, revisions, count)
         unknown = (found for _, found in self._score(query, numbers, np.flatnonzero(np.isnan(estimates))))
         likely = (found for _, found in self._follow(query, numbers, estimates, count))
@@ -52,7 +52,7 @@ class Ranker:
 
     def newest(self, query: Query, scope: Scope, count: int, below: float) -> list[Ranked]:
         """The newest `count` clips whose error is under `below`, newest first."""
-        revisions, numbers, _, ends = self._memory.catalogue(scope)
+        revisions, numbers, _, ends = self.memory.catalogue(scope)
         estimates = self._estimate(query, revisions, count)
         best = dict(self._follow(query, numbers, estimates, count))
         error_bound = _error_bound([found.error - estimates[place] for place, found in best.items()])
@@ -62,6 +62,9 @@ class Ranker:
         tried[[*worth, *(place for place, found in best.items() if found.error < below)]] = True
         scored = (found for _, found in self._score(query, numbers, order[tried[order]]))
         return list(islice((found for found in scored if found.error < below), count))
+
+    def score(self, query: Query, numbers: Sequence[int]) -> list[Ranked]:
+        return [found for _, found in self._score(query, np.array(numbers, np.int64), np.arange(len(numbers)))]
 
     def maintain(self) -> None:
         """Brings the index up to date now. A small memory, or one whose model has no atoms, has none."""
@@ -111,8 +114,8 @@ class Ranker:
         """Each of the places in `numbers` with its clip's exact error, but for clips that are gone or damaged."""
         for start in range(0, len(places), BATCH):
             place_of = {int(numbers[place]): int(place) for place in places[start : start + BATCH]}
-            if stored := self._memory.arrays(list(place_of)):
-                errors = self._model.errors([arrays for _, arrays in stored.values()], query.parts) @ query.weights
+            if stored := self.memory.arrays(list(place_of)):
+                errors = self.model.errors([arrays for _, arrays in stored.values()], query.parts) @ query.weights
                 for (number, (clip, _)), error in zip(stored.items(), errors.tolist(), strict=True):
                     yield place_of[number], Ranked(clip, number, error)
 

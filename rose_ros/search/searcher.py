@@ -1,18 +1,23 @@
-"""One search: rank the clips, look again at their likeliest spots, and give a verdict."""
+"""One search: rank the clips, look again at their likeliest spots, follow the places found, and give a verdict."""
 
-from dataclasses import replace
-from itertools import islice
+import math
+from dataclasses import dataclass, replace
 
 from rose_ros.errors import RoseError
-from rose_ros.features.protocol import Query, Verifier
+from rose_ros.features.protocol import Query
 from rose_ros.limits import MAX_PICTURES
 from rose_ros.memory import Memory
 from rose_ros.recording.pipeline import Pipeline
-from rose_ros.records import Answer, Match, Scope
+from rose_ros.records import Answer, Match, Near, Progress, Scope
+from rose_ros.search.answering import write_answer
 from rose_ros.search.candidate import Candidate
+from rose_ros.search.evidence import Evidence, Report
+from rose_ros.search.following import RANGE, Follower
 from rose_ros.search.judge import overall
-from rose_ros.search.ranking import Ranked, Ranker
-from rose_ros.search.verifying import Lead, Verification
+from rose_ros.search.latest import find_latest
+from rose_ros.search.places import Site
+from rose_ros.search.ranking import Ranker
+from rose_ros.search.verifying import Lead
 
 # Clips whose spots are worked out: at first; while nothing is seen; and then, if many spots were near-duplicates.
 POOLS = 60, 200, 2_000
@@ -20,12 +25,21 @@ MANY_REPEATS = 20
 # In patches through the network; a keyframe takes about 1,400.
 BUDGET = 5_000
 FURTHER_BUDGET = 6_000  # for each pool, while nothing is seen
-LATEST_BUDGET = 6_000
-NEAR_ERROR = 0.1  # `latest` checks the clips whose error is within this of a confirmed clip's
+FOLLOW_BUDGET = 3_000
+LATEST_BUDGET = 6_000  # in its place
 
 NO_FOOTAGE = "no footage is within the given time, camera or place"
 NARROW = "narrow the time or place"
 LATEST_NOTE = "some later footage was not checked, so narrow the time to be sure of the latest"
+
+
+@dataclass(frozen=True)
+class Request:
+    scope: Scope
+    top_k: int
+    latest: bool
+    min_confidence: float
+    report: Report = bool
 
 
 class Searcher:
@@ -34,34 +48,37 @@ class Searcher:
         self.ranker = Ranker(memory, pipeline.model)
         self._closed = False
 
-    def search(self, query: Query, scope: Scope, top_k: int, latest: bool, min_confidence: float) -> Answer:
+    def search(self, query: Query, request: Request) -> Answer:
         """Begins again if a clip of its answer was forgotten meanwhile."""
+        scope, target = request.scope, None
+        if scope.near and scope.near.of_object:
+            scope, target = replace(scope, near=replace(scope.near, radius=scope.near.radius + RANGE)), scope.near
+
+        def report(progress: Progress) -> None:
+            if self._closed:
+                raise RoseError("the search was ended by a shutdown")
+            request.report(progress)
+
         while True:
             wipes, clips = self.memory.forgetting.wipes, self.memory.catalogue(scope)
             if verifier := self.pipeline.front_end.verifier(query):
-                answer = _Search(self, query, scope, verifier, min_confidence, clips.shape[1]).answer(top_k, latest)
+                evidence = Evidence(self.ranker, query, scope, verifier, request.min_confidence, report)
+                answer = _Search(evidence, clips.shape[1], target).answer(request, self.pipeline.settings.standoff)
             else:
-                answer = self._ranking(query, scope, top_k)
+                answer = self._ranking(query, scope, request.top_k)
             if wipes == self.memory.forgetting.wipes or all(self.memory.has(one.clip.id) for one in answer.matches):
                 message = "; ".join([answer.message, *self.memory.left_out(scope)])
-                searched = self.memory.searched(scope, clips) if answer.matches else []
+                searched = [] if NO_FOOTAGE in message else self.memory.searched(scope, clips)
                 return replace(answer, message=message, searched=searched)
-
-    def candidate(self, ranked: Ranked, scope: Scope) -> Candidate:
-        self.ensure_open()
-        return Candidate(ranked, self.memory, self.pipeline.model, scope)
 
     def close(self) -> None:
         """Searches on other threads end soon, with an error."""
         self._closed = True
         self.ranker.close()
 
-    def ensure_open(self) -> None:
-        if self._closed:
-            raise RoseError("the search was ended by a shutdown")
-
     def _ranking(self, query: Query, scope: Scope, top_k: int) -> Answer:
-        candidates = (self.candidate(ranked, scope) for ranked in self.ranker.rank(query, scope, top_k))
+        ranking = self.ranker.rank(query, scope, top_k)
+        candidates = (Candidate(ranked, self.memory, self.pipeline.model, scope) for ranked in ranking)
         spotted = ((one, spot) for one in candidates for spot in one.spots(query)[:1])
         matches = [
             Match(one.clip, one.error, sighting=one.sighting(spot.keyframe, spot.area, rank < MAX_PICTURES, False))
@@ -72,111 +89,113 @@ class Searcher:
 
 
 class _Search:
-    def __init__(self, searcher: Searcher, query: Query, scope: Scope, verifier: Verifier, bar: float, clips: int):
-        self._searcher, self._query, self._scope, self._verifier = searcher, query, scope, verifier
-        self._verification = Verification(verifier, bar, searcher.ensure_open)
-        self._candidates: dict[str, Candidate] = {}
-        self._in_scope = clips
-        self._asked = 0  # clips, of the ranking
+    """`target` is where the object has to be."""
 
-    def answer(self, top_k: int, latest: bool) -> Answer:
+    def __init__(self, evidence: Evidence, clips: int, target: Near | None) -> None:
+        self._evidence, self._in_scope, self._target = evidence, clips, target
+        self._verifier, self._verification = evidence.verifier, evidence.verification
+        self._asked = 0  # clips, of the ranking
+        self._footage = self._unplaced = False
+
+    def answer(self, request: Request, standoff: float) -> Answer:
+        evidence = self._evidence
         self._widen(POOLS[0], BUDGET)
         for pool in POOLS[1:]:
-            if self._seen() or (pool == POOLS[-1] and self._verification.repeats < MANY_REPEATS):
+            if evidence.seen() or (pool == POOLS[-1] and self._verification.repeats < MANY_REPEATS):
                 break
             self._widen(pool, self._verifier.spent + FURTHER_BUDGET)
-        seen, doubt = self._seen(), self._doubt()
-        notes = [] if not (latest and seen) or self._find_latest() else [LATEST_NOTE]
-        if len(self._candidates) < top_k:
-            self._widen(top_k, 0)
+        doubt = self._doubt()
+        complete = self._follow(request.latest) if evidence.seen() else True
+        if self._asked < request.top_k:
+            self._take_in(request.top_k)
 
-        def merit(one: Candidate) -> tuple[float, ...]:
-            judgement, lead = self._verification.judge(one.leads), self._lead(one, latest)
-            newest = one.keyframes[lead.spot.keyframe][1] if latest and judgement.seen else 0
-            return judgement.seen, newest, judgement.confidence, lead.look.odds, -one.error
-
-        order = sorted((one for one in self._candidates.values() if one.leads), key=merit, reverse=True)
-        matches = [self._match(one, rank, latest) for rank, one in enumerate(islice(order, top_k))]
-        verdict = overall(["seen" if seen else "unknown" if doubt else "not_seen"])
-        count = len(self._seen())
+        count = len(evidence.seen())
+        verdict = overall(["seen" if count else "unknown" if doubt else "not_seen"])
         messages = {"seen": f"seen in {count} clip{'s' * (count > 1)}", "not_seen": "not seen"}
-        message = "; ".join([messages.get(verdict, f"unknown: {doubt}"), *notes])
-        return Answer(verdict, message, matches)
+        message = messages.get(verdict, f"unknown: {doubt}") + ("" if complete else f"; {LATEST_NOTE}")
+        return write_answer(evidence, Answer(verdict, message), request.top_k, request.latest, standoff)
+
+    def _take_in(self, count: int) -> None:
+        evidence = self._evidence
+        if self._asked < min(count, self._in_scope):
+            self._asked = count
+            for one in map(evidence.examine, evidence.ranker.rank(evidence.query, evidence.scope, count)):
+                self._footage |= bool(one.leads)
+                one.leads = [lead for lead in one.leads if not self._is_elsewhere(one, lead)]
 
     def _widen(self, count: int, budget: int) -> None:
         """Takes in the `count` best clips, and follows all open leads until the verifier has spent `budget`."""
-        if self._asked < min(count, self._in_scope):
-            self._asked = count
-            for ranked in self._searcher.ranker.rank(self._query, self._scope, count):
-                self._candidate(ranked)
-        self._verification.follow([lead for one in self._candidates.values() for lead in one.leads], budget)
+        self._take_in(count)
+        owners = {lead: one for one in self._evidence.candidates.values() for lead in one.leads}
+        self._verification.follow(owners, budget, lambda lead: self._adds_nothing(owners[lead], lead))
+        self._group()
 
-    def _candidate(self, ranked: Ranked) -> Candidate:
-        if ranked.clip.id not in self._candidates:
-            self._candidates[ranked.clip.id] = one = self._searcher.candidate(ranked, self._scope)
-            self._verification.add(one, one.spots(self._verifier.detectors))
-            for n, (keyframe, _) in one.keyframes.items():
-                for detection in keyframe.detections:
-                    if detection.query == self._query.digest:
-                        self._verification.recall(one, n, detection)
-        return self._candidates[ranked.clip.id]
+    def _adds_nothing(self, one: Candidate, lead: Lead) -> bool:
+        """In a clip that is seen, a weak spot still counts if it could be a second such object, or a second ray."""
+        if not (view := one.view(lead)) or not (sightings := self._evidence.sightings(one)):
+            return self._verification.outdone(lead)
+        known = [body for other in sightings if (seen := one.view(other)) and (body := seen.body)]
+        return any(map(view.body.is_at, known)) if view.body else False
 
-    def _seen(self) -> list[Candidate]:
-        return [one for one in self._candidates.values() if self._verification.judge(one.leads).seen]
+    def _is_elsewhere(self, one: Candidate, lead: Lead) -> bool:
+        body = self._target and (view := one.view(lead)) and view.body
+        return bool(self._target and body and _beyond(self._target, *body.point[:2]) > body.radius + 2 * body.error)
+
+    def _group(self) -> None:
+        """With a target, drops the sightings that are not known to be within it."""
+        evidence = self._evidence
+        evidence.group()
+        while self._target and (
+            wrong := {
+                lead: site
+                for one in evidence.seen()
+                for lead in evidence.sightings(one)
+                if not (site := evidence.site_of(lead)) or _beyond(self._target, *site.body.point[:2]) > 0
+            }
+        ):
+            self._unplaced |= None in wrong.values()
+            for one in evidence.candidates.values():
+                one.leads = [lead for lead in one.leads if lead not in wrong]
+            evidence.group()
+
+    def _follow(self, latest: bool) -> bool:
+        """False if later footage was left unchecked."""
+        evidence, spent = self._evidence, self._verifier.spent
+        evidence.stage, budget = "following", spent + (LATEST_BUDGET if latest else FOLLOW_BUDGET)
+        followers: dict[Site, tuple[Follower, bool]] = {}
+
+        def follow_new_sites() -> None:
+            self._group()
+            for site in sorted(evidence.sites, key=lambda site: -evidence.span(site)[1]):
+                if site not in followers:
+                    followers[site] = (follower := Follower(evidence, site)), follower.find_last(budget)
+
+        follow_new_sites()
+        complete = True
+        if latest:  # it may have moved, or have no position
+            complete = find_latest(evidence, budget)
+            follow_new_sites()
+        for site in evidence.sites:
+            followers[site][0].find_first(spent + FOLLOW_BUDGET)
+        self._group()
+        return complete and all(done for _, done in followers.values())
 
     def _doubt(self) -> str:
         """Why finding nothing would not mean "not seen", or empty."""
-        spotted = [one for one in self._candidates.values() if one.leads]
-        if not spotted:
+        if not self._footage:
             return NO_FOOTAGE
-        if self._verification.lacks_pictures or not spotted[0].picture(spotted[0].leads[0].spot.keyframe):
+        spotted = [one for one in self._evidence.candidates.values() if one.leads]
+        if self._verification.lacks_pictures or any(not one.picture(one.leads[0].spot.keyframe) for one in spotted[:1]):
             return "only a ranking, since some of the likeliest clips have no pictures for a second look"
-        if overall(self._verification.judge(one.leads).verdict for one in spotted) == "unknown":
+        if self._unplaced:
+            return "it was seen, but its position is not known; without depth that takes views from two sides"
+        if any(self._verification.judge(one.leads).verdict == "unknown" for one in spotted):
             return f"there were more likely places than could be looked at; {NARROW}"
         if self._asked < self._in_scope:
             return f"only the likeliest {self._asked:,} of {self._in_scope:,} clips were examined; {NARROW}"
         return ""
 
-    def _lead(self, one: Candidate, latest: bool) -> Lead:
-        """The one that stands for a clip: its best, or with `latest` the last that is a sighting by itself."""
-        sure = [lead for lead in one.leads if self._verification.judge([lead]).seen] if latest else []
-        if sure:
-            return max(sure, key=lambda lead: (lead.spot.keyframe, lead.look.odds))
-        seen = self._verification.judge(one.leads).seen
-        return max(one.leads, key=lambda lead: (seen and lead.look.final, lead.look.odds))
 
-    def _match(self, one: Candidate, rank: int, latest: bool) -> Match:
-        judgement, lead = self._verification.judge(one.leads), self._lead(one, latest)
-        sighting = one.sighting(lead.spot.keyframe, lead.look.area, rank < MAX_PICTURES, judgement.seen)
-        checked = any(each.look.steps for each in one.leads)
-        return Match(one.clip, one.error, judgement.confidence, judgement.seen, checked, sighting)
-
-    def _find_latest(self) -> bool:
-        """Goes back from the newest keyframes to the last sighting. False if it did not get there."""
-        budget, seen = self._verifier.spent + LATEST_BUDGET, self._seen()
-        newest = max(one.keyframes[self._lead(one, True).spot.keyframe][1] for one in seen)
-        below = max(one.error for one in seen) + NEAR_ERROR
-        recent = self._searcher.ranker.newest(self._query, self._scope, POOLS[1], below)
-        for ranked in recent:
-            if ranked.clip.held_until <= newest:
-                return True
-            one = self._candidate(ranked)
-            self._verification.follow(one.leads, budget)
-            if self._verification.judge(one.leads).seen:
-                newest = max(newest, self._last_in(one, budget))
-            if self._verifier.spent >= budget:
-                return False
-        return len(recent) < POOLS[1]
-
-    def _last_in(self, one: Candidate, budget: int) -> int:
-        """Until when a clip that is seen shows the object."""
-        later = [[n] for n in one.keyframes if n > self._lead(one, True).spot.keyframe]
-        self._verification.add(one, one.spots(self._verifier.detectors, later))
-        for (keyframe,) in reversed(later):
-            leads = sorted(
-                (lead for lead in one.leads if lead.spot.keyframe == keyframe), key=lambda lead: -lead.spot.score
-            )[:1]
-            self._verification.follow(leads, budget, enough=lambda lead: False)
-            if self._verification.judge(leads).seen:
-                break
-        return one.keyframes[self._lead(one, True).spot.keyframe][1]
+def _beyond(near: Near, x: float, y: float) -> float:
+    """Metres outside its circle."""
+    return math.hypot(x - near.x, y - near.y) - near.radius

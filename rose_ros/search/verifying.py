@@ -1,9 +1,8 @@
 """The second stage of a search: which spots get a second look, the likeliest first, within a budget."""
 
 import heapq
-import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 from typing import Protocol
@@ -21,6 +20,7 @@ SAME_SPOT = 0.5  # intersection over union from which two looks in a keyframe ar
 # A spot that nearly repeats one that was looked at waits behind the others, by this many log odds for each repeat.
 # If that one fell short of a sighting by SETTLED log odds, it is not looked at at all.
 REPEAT_WAIT, SETTLED = 1.0, 2.0
+WORTH_REVISITING = -3.0  # log odds after the first step
 
 
 class Footage(Hashable, Protocol):
@@ -46,9 +46,10 @@ class Lead:
 
 
 class Verification:
-    def __init__(self, verifier: Verifier, min_confidence: float, before_step: Callable[[], object] = bool) -> None:
-        self.verifier, self._min_confidence, self._before_step = verifier, min_confidence, before_step
+    def __init__(self, verifier: Verifier, min_confidence: float, after_step: Callable[[], object] = bool) -> None:
+        self.verifier, self._min_confidence, self._after_step = verifier, min_confidence, after_step
         self.repeats = 0  # leads that waited or were settled as near-duplicates
+        self.looks, self.highest = 0, 0.0  # steps taken, and the highest confidence of a finished look
         self.lacks_pictures = False  # some likely spot has none
         self._looked: list[Lead] = []
         self._picture = lru_cache(PICTURES)(lambda footage, keyframe: footage.picture(keyframe))
@@ -65,7 +66,18 @@ class Verification:
     def recall(self, footage: Footage, keyframe: int, detection: Detection) -> None:
         """Takes a watch's look as one of its own."""
         look = Look(detection.area, detection.odds, promising=False, steps=1, final=True)
-        footage.leads.append(Lead(footage, Spot(keyframe, detection.area, math.inf, 0), look, open=False))
+        spot = Spot(keyframe, detection.area, detection.score, detection.contrast)
+        footage.leads.append(Lead(footage, spot, look, open=False))
+
+    def revisit(self, footage: Footage, spot: Spot, prior: float) -> Lead | None:
+        """Looks where the object is expected, with `prior` log odds in its favour. None without a picture."""
+        if (picture := self._picture(footage, spot.keyframe)) is None:
+            return None
+        # Odds of 0 from the atoms, which have not pointed here.
+        look = self._look(picture, replace(self.verifier.begin(spot.area, spot.score, spot.contrast), odds=0))
+        if look.odds + prior >= WORTH_REVISITING:
+            look = self._look(picture, look)
+        return Lead(footage, spot, replace(look, odds=look.odds + prior), open=False)
 
     def judge(self, leads: list[Lead]) -> Judgement:
         complete = not any(lead.open for lead in leads)
@@ -73,7 +85,7 @@ class Verification:
 
     def follow(self, leads: Iterable[Lead], budget: int, enough: Callable[[Lead], bool] | None = None) -> None:
         """Takes steps until the verifier has spent `budget`. `enough` says which leads are no longer needed."""
-        enough, order = enough or self._outdone, count()
+        enough, order = enough or self.outdone, count()
         queue = [(-lead.look.odds, next(order), 0, lead) for lead in leads if lead.open]
         heapq.heapify(queue)
         while queue:
@@ -95,7 +107,6 @@ class Verification:
 
     def _step(self, lead: Lead) -> bool:
         """False without a picture to look at."""
-        self._before_step()
         twins = (one for one in lead.footage.leads if one.look.final and one.spot.keyframe == lead.spot.keyframe)
         if any(pixels.iou(one.look.area, lead.look.area) > SAME_SPOT for one in twins):
             lead.open = False
@@ -105,11 +116,18 @@ class Verification:
             return False
         if not lead.look.steps:
             self._looked.append(lead)
-        lead.look = self.verifier.step(picture, lead.look)
+        lead.look = self._look(picture, lead.look)
         lead.open = lead.look.promising
         return True
 
-    def _outdone(self, lead: Lead) -> bool:
+    def _look(self, picture: Picture, look: Look) -> Look:
+        look, self.looks = self.verifier.step(picture, look), self.looks + 1
+        self.highest = max(self.highest, confidence(look.odds) * look.final)
+        self._after_step()
+        return look
+
+    def outdone(self, lead: Lead) -> bool:
+        """Whether its clip is seen, and it is unlikely to be a better sighting."""
         judgement = self.judge(lead.footage.leads)
         return judgement.seen and confidence(lead.look.odds + RIVAL) < min(judgement.confidence, 0.5)
 

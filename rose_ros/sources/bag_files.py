@@ -27,6 +27,7 @@ from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from rose_ros.errors import RoseError
+from rose_ros.geometry import nanoseconds
 from rose_ros.limits import MAX_MESSAGE_BYTES
 from rose_ros.sources.images import LIMIT
 
@@ -48,6 +49,13 @@ class Message(NamedTuple):
     logged: int  # when the recorder got it
     data: bytes
     ros1: bool = False
+
+    @property
+    def stamp(self) -> int:
+        """Of a message that begins with a header. 0 if it is damaged."""
+        with suppress(RoseError):
+            return nanoseconds(self.parse().header.stamp)
+        return 0
 
     def parse(self) -> Any:
         """Only standard types are read, so a bag needs no definitions of its own."""

@@ -6,9 +6,9 @@ whether it was written before the frame or after it.
 
 import hashlib
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +17,9 @@ from ruamel.yaml.error import YAMLError
 
 from rose_ros.errors import RoseError
 from rose_ros.geometry import POSE_TYPES, Locator, info_topic, nanoseconds
-from rose_ros.records import Frame
+from rose_ros.records import Frame, Viewpoint
 from rose_ros.settings import Settings
-from rose_ros.sources import images
+from rose_ros.sources import depth, images
 from rose_ros.sources.bag_files import TF_TYPES, Message, Wanted, read_messages
 from rose_ros.sources.footage import Remark, Source, Taken
 
@@ -43,9 +43,18 @@ def read_bag(source: Source, settings: Settings, topics: Sequence[str] = ()) -> 
     cameras = yield from survey.choose([_absolute(topic) for topic in topics])
     total, count, unreadable = sum(camera.frames for camera in cameras.values()), 0, Counter[str]()
     causes: dict[str, str] = {}
+    probes: dict[str, Callable[[], Viewpoint]] = {}  # each camera's last frame
     locators = {topic: survey.locator(topic) for topic in cameras}
+    pairings = {topic: depth.Pairing(found) for topic in cameras if (found := survey.depth_topic(topic))}
+    for topic, pairing in pairings.items():
+        survey.add_info(locators[topic], pairing.topic)
     # The same filter as in the survey gives each message the same `order`.
     for order, message in enumerate(_messages(source, survey.wanted, []) if cameras else ()):
+        for topic, pairing in pairings.items():
+            if message.topic == pairing.topic:
+                stamp = message.stamp if cameras[topic].stamped else message.logged
+                locate_depth = partial(locators[topic].viewpoint, pairing.topic, stamp=stamp, order=order)
+                pairing.add_image(stamp, message.parse, locate_depth)
         if (topic := message.topic) not in cameras or message.type not in IMAGE_TYPES:
             continue
         count += 1
@@ -56,8 +65,17 @@ def read_bag(source: Source, settings: Settings, topics: Sequence[str] = ()) -> 
             causes.setdefault(topic, str(error))
             continue
         stamp = nanoseconds(msg.header.stamp) if cameras[topic].stamped else message.logged
-        locate = partial(locators[topic].viewpoint, topic, msg.header.frame_id, stamp, order)
+        locate: Callable[[], Viewpoint] = partial(locators[topic].viewpoint, topic, msg.header.frame_id, stamp, order)
+        if topic in pairings:
+            locate = pairings[topic].add_frame(stamp, msg.header.frame_id, locate)
+            probes[topic] = locate
         yield Taken(Frame(stamp, partial(images.decode, msg), locate), count / total, topic)
+    for topic, pairing in pairings.items():
+        if latest := probes.get(topic):
+            latest()  # keyframes may not have been located yet
+        if pairing.problem or not pairing.used:
+            cause = f"no frame of {topic} has a pose, CameraInfo and a depth image within 0.1 s"
+            yield Remark(pairing.problem or f"the depth on {pairing.topic} is not used: {cause}")
     for topic, cause in causes.items():
         yield Remark(f"{topic}: {unreadable[topic]} unreadable messages were dropped; the first: {cause}", lost=True)
 
@@ -87,7 +105,11 @@ class _Survey:
     def choose(self, topics: Sequence[str]) -> Generator[Remark, None, dict[str, _Camera]]:
         """Says what cannot be used, and returns the rest."""
         usable = {topic: camera for topic, camera in self._cameras.items() if not camera.refusal}
-        for topic in topics or self._cameras:
+        depths = {depth.find_topic(topic, self._cameras, replace(self._settings, depth=True)) for topic in usable}
+        usable = {topic: camera for topic, camera in usable.items() if topic not in depths or topic in topics}
+        if self._settings.depth and self._settings.depth_topic and not any(depths):
+            yield Remark(f"it has no images on {self._settings.depth_topic}; its clips get no depth")
+        for topic in topics or [topic for topic in self._cameras if topic not in depths]:
             if topic not in self._cameras:
                 known = ", ".join(self._cameras) or "none"
                 yield Remark(f"it has no images on {topic}; its image topics: {known}", lost=True)
@@ -104,11 +126,16 @@ class _Survey:
     def locator(self, camera: str) -> Locator:
         """The one of the camera's nearest namespace, or else the only one."""
         spaces = [space for space in self._locators if camera.startswith(f"{space}/") or len(self._locators) == 1]
-        locator = self._locator(max(spaces, key=len, default=""))
-        if info := self._infos.get(info_topic(camera)):
-            with suppress(RoseError):
-                locator.add_camera_info(camera, info.parse())
+        self.add_info(locator := self._locator(max(spaces, key=len, default="")), camera)
         return locator
+
+    def add_info(self, locator: Locator, topic: str) -> None:
+        if info := self._infos.get(info_topic(topic)):
+            with suppress(RoseError):
+                locator.add_camera_info(topic, info.parse())
+
+    def depth_topic(self, camera: str) -> str:
+        return depth.find_topic(camera, self._cameras, self._settings)
 
     def _locator(self, namespace: str) -> Locator:
         if namespace not in self._locators:

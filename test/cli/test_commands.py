@@ -112,7 +112,7 @@ def test_objects_are_taught_found_watched_and_removed_whatever_their_name(desk, 
     command("watch", name, *FULL)
     assert command("objects", "list", *FULL).out.splitlines()[1].split("  ")[:2] == [name, "yes"]
     command("watch", name, "--off", *FULL)
-    assert command("objects", "list", "--json", *FULL).json == [{"name": name, "watched": False}]
+    assert command("objects", "list", "--json", *FULL).json == [{"name": name, "watched": False, "streamed": False}]
     command("objects", "remove", name, *FULL)
     assert command("objects", "list", *FULL).out == "0 objects.\n"
 

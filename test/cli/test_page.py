@@ -4,7 +4,7 @@ from rose_ros import pixels
 from rose_ros.cli import plots
 from rose_ros.cli.page import Result, write_page
 from rose_ros.demo import footage
-from rose_ros.records import SECOND, Answer, Clip, Match, Photo, Pose, Sighting
+from rose_ros.records import SECOND, Answer, Clip, Match, Photo, Place, Pose, Position, Sighting
 
 NOON = 1_700_000_000 * SECOND
 MARKUP = '"><script>alert(1)<script>'
@@ -58,6 +58,15 @@ def test_the_timeline_shows_gaps_and_keeps_videos_on_an_axis_of_their_own():
     searched = [(0, 4 * SECOND), (NOON, NOON + 10 * SECOND), (NOON + 50 * SECOND, NOON + 100 * SECOND)]
     dated, undated = plots.timelines(Answer("seen", "", [match(NOON + 75 * SECOND), match(SECOND)], searched))
     assert (dated.searched, dated.lanes["/cam"][0].x, undated.lanes["/cam"][0].x) == ([(0, 10), (50, 50)], 75, 25)
+
+
+def test_the_page_shows_where_the_object_is_and_since_when_it_is_gone(tmp_path):
+    places = [Place(Position("map", "a", (x, 2, 1), 0.1), NOON, NOON, None, gone) for x, gone in ((3, None), (5, NOON))]
+    write_page(tmp_path / "a.html", [Result("cup", [], Answer("seen", "", [match(NOON, place(1, 2))], [], places))])
+    page = Page(tmp_path / "a.html")
+    balls = [one for one in page.find("circle") if "class" in one]
+    assert [(one["class"], float(one["cx"])) for one in balls] == [("object", 150), ("object gone", 276)]
+    assert "At map (3.00, 2.00, 1.00) ±0.10 m" in page.text and page.text.count("GONE since") == 1
 
 
 def test_each_run_has_its_own_plot_with_y_upwards():

@@ -29,6 +29,8 @@ def test_keyframes_keep_every_nanosecond_and_accept_numpy_numbers():
     pose = Pose("odom", "boot", (np.float32(0.5), 1 / 3, 0.0), (0.0, 0.0, 0.0, 1.0))
     viewpoint = Viewpoint(None, pose, (0.8, 1.1, 0.5, 0.5))
     keyframes = [
-        Keyframe(np.int64(1_700_000_000_123_456_789), (640, 480), viewpoint, b"", (Detection("a", WHOLE, 1.5),))
+        Keyframe(
+            np.int64(1_700_000_000_123_456_789), (640, 480), viewpoint, b"", (Detection("a", WHOLE, 1.5, 2.0, 0.5),)
+        )
     ]
     assert packing.unpack_keyframes(packing.pack_keyframes(keyframes)) == keyframes

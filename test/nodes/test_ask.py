@@ -29,7 +29,7 @@ def test_commands_with_a_namespace_reach_the_running_node(robot, command, tmp_pa
     there = "--namespace", "/rose"
     PIL.Image.fromarray(footage.thing("helmet")).save(photo := tmp_path / "helmet.png")
     assert command("teach", "helmet", photo, *there).code == command("watch", "helmet", *there).code == 0
-    assert {"name": "helmet", "watched": True} in command("objects", "list", "--json", *there).json
+    assert {"name": "helmet", "watched": True, "streamed": False} in command("objects", "list", "--json", *there).json
     assert command("objects", "remove", "helmet", *there).code == 0 and not Memory(robot.memory).objects.has("helmet")
     with robot.camera("/qos") as player:
         clip = robot.record(player, footage.pan("coins", 3))

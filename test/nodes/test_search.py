@@ -8,7 +8,6 @@ from array import array
 import cv2
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseStamped
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
@@ -236,13 +235,6 @@ def test_lists_and_forgets_clips(robot):
     assert robot.call(srv.Forget, "forget", clip_ids=[clip.id]).forgotten == 1
     left = [clip.id for clip in robot.call(srv.ListClips, "list_clips").clips]
     assert clip.id not in left and robot.scenes["cup"].id in left
-
-
-def test_example_node_hands_the_pose_on_as_a_goal(robot, reply, taught):
-    goals = robot.listen(PoseStamped, "/goal_pose")
-    robot.call(srv.Forget, "forget", camera="/jpeg/image_raw/compressed")  # the cup was seen there later, with no pose
-    subprocess.run([sys.executable, shipped("examples/go_to_object.py"), taught], check=True, timeout=60)
-    assert robot.until(lambda: goals) == [reply.matches[0].goal]
 
 
 def test_python_in_the_docs_and_rose_ask_find_the_object_in_a_photo_file(robot, tmp_path):

@@ -15,6 +15,7 @@ from rose_ros.nodes.client import Client
 from rose_ros.nodes.transforms import TFMessage
 
 PROFILE = shipped("config/fastdds.xml")
+ACTION_PARTS = {"execute": ("reply", "publish"), "call": ("request", "subscribe")}
 SOCKETS = """
 import psutil, rclpy
 rclpy.init()
@@ -61,6 +62,8 @@ def refused(uses, enclave, node):
         for name in group
         if qualifier == "ALLOW"
     ]
+    for verb, name in list(rules):  # an action is services and topics beneath its name
+        rules += [(part, f"{name}/_action/*") for part in ACTION_PARTS.get(verb, ())]
     return {(verb, name) for verb, name in uses if not any(verb == v and fnmatchcase(name, rule) for v, rule in rules)}
 
 
@@ -92,7 +95,12 @@ def test_the_policy_covers_both_nodes_and_lets_only_an_operator_change_anything(
     assert {("request", "/rose/forget"), ("request", "/rose/recorder/pause")} < calls
     assert not refused(calls, "/rose/operator", "rose_client_*")
     allowed = calls - refused(calls, "/rose/reader", "rose_client_*")
-    assert {name for _, name in allowed} == {"/rose/search", "/rose/list_clips", "/rose/list_objects"}
+    assert {name.partition("/_action")[0] for _, name in allowed} == {
+        "/rose/search",
+        "/rose/find_object",
+        "/rose/list_clips",
+        "/rose/list_objects",
+    }
 
 
 @pytest.mark.parametrize("enclave", ["/rose/reader", "/rose/operator"])

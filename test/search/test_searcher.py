@@ -44,7 +44,9 @@ def robot(tmp_path, pipeline, views, queries):
 
         def ask(self, name="cup", top_k=10, latest=False, min_confidence=0.6, **scope):
             scope = self.memory.resolve(Scope(**scope))
-            return Searcher(self.memory, pipeline).search(queries[name], scope, top_k, latest, min_confidence)
+            return Searcher(self.memory, pipeline).search(
+                queries[name], searcher.Request(scope, top_k, latest, min_confidence)
+            )
 
     return Robot()
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from rose_ros import Rose, RoseError
+from rose_ros import Rose, RoseError, Settings
 from rose_ros.demo import footage
 from rose_ros.records import SECOND, Identity
 from rose_ros.search.watch import Watcher
@@ -20,10 +20,11 @@ def memory(tmp_path_factory):
 @pytest.fixture
 def show(memory, pipeline, views):
     """show((second, view)...) -> (second, name) of the alerts."""
-    watcher = Watcher(memory, pipeline, 0.6)
+    watcher = Watcher(memory, pipeline, Settings(min_confidence=0.6))
 
     def run(*timeline):
         alerts = []
+        watcher.refresh()
         for second, name in timeline:
             keyframe = replace(views[name].keyframe, stamp=second * SECOND)
             alerts += watcher.check("/camera", replace(views[name], keyframe=keyframe))

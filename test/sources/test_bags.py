@@ -130,14 +130,14 @@ def test_what_is_no_bag_is_a_loss(tmp_path, read, name, content):
 
 
 def test_all_cameras_are_used_unless_topics_say(tmp_path, ros, read):
-    depth = [("/depth", 0, ros.raw(np.ones((4, 4), np.uint16), "16UC1"))]
+    depth = [("/range", 0, ros.raw(np.ones((4, 4), np.uint16), "16UC1"))]
     bag = ros.bag(tmp_path / "bag", [*film(ros, "/a"), ("/b/compressed", 0, ros.compressed(FRAMES[0])), *depth])
     taken, (remark,) = read(bag)
     assert {each.camera for each in taken} == {"/a", "/b/compressed"}
-    assert (remark.lost, remark.text.split(";")[0]) == (False, "cannot read /depth: 16UC1 is a depth encoding")
+    assert (remark.lost, remark.text.split(";")[0]) == (False, "cannot read /range: 16UC1 is a depth encoding")
     taken, remarks = read(bag, ["a"])
     assert ({each.camera for each in taken}, remarks) == ({"/a"}, [])
-    taken, remarks = read(bag, ["/depth", "/c"])
+    taken, remarks = read(bag, ["/range", "/c"])
     assert (taken, [remark.lost for remark in remarks]) == ([], [True, True])
     assert "/a, /b/compressed" in remarks[1].text
 

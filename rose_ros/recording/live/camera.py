@@ -27,6 +27,14 @@ class Camera:
     def silent_s(self) -> float:
         return time.monotonic() - self.heard
 
+    @property
+    def stamp(self) -> int | None:
+        """Of the latest frame. None once it is paused or silent."""
+        return self._cutter.latest
+
+    def still_until(self, stamp: int) -> int | None:
+        return self._cutter.still_until(stamp)
+
     def count(self) -> None:
         self.frames += 1
         self.heard = time.monotonic()

@@ -21,6 +21,7 @@ from rose_ros.settings import Settings
 
 QUEUE = 6  # keyframes waiting for each camera
 MAX_LATENCY_S = 5.0  # from a camera to here; an older stamp is on another clock
+TRACK_AGE = 3 * SECOND  # an object is streamed for so long after its last keyframe, until the next is described
 TIDY_EVERY_S = 10.0
 FAULT_SHOWN_S = 60.0
 # `ros2 launch` sends SIGTERM 5 s after SIGINT.
@@ -68,7 +69,8 @@ class LiveRecorder:
         self._name = name
         self._memory = memory
         self._pipeline = pipeline
-        self._watcher = Watcher(memory, pipeline, settings.min_confidence, self._guard)
+        self._watcher = Watcher(memory, pipeline, settings, self._guard)
+        self._in_view: dict[str, Described] = {}  # each camera's last keyframe
         self._on_alert = on_alert
         self._fault = (-math.inf, "")
         self._disk_trouble = ""
@@ -86,6 +88,15 @@ class LiveRecorder:
         return (
             fault if time.monotonic() - when < FAULT_SHOWN_S else self._disk_trouble or next(filter(None, writes), "")
         )
+
+    def tracks(self) -> list[Alert]:
+        """The streamed objects that are in view, without pictures."""
+        found = []
+        for alert in self._watcher.tracks.values():
+            alert, now = self._until_now(alert) or alert, self.streams[alert.camera].camera.stamp
+            if now is not None and 0 <= now - alert.sighting.last_seen <= TRACK_AGE:
+                found.append(replace(alert, sighting=replace(alert.sighting, picture=b"")))
+        return found
 
     def push(self, camera: str, frame: Frame) -> None:
         stream = self.streams[camera]
@@ -159,6 +170,10 @@ class LiveRecorder:
 
     def _record(self, events: list[tuple[Writer, str, Event]]) -> None:
         shots = []
+        with self._guard("the watches"):
+            if self._watcher.refresh():  # a parked camera brings no new keyframe
+                for camera, described in list(self._in_view.items()):
+                    self._watch(camera, described if self._still_until(camera, described.keyframe.stamp) else None)
         for writer, camera, event in events:
             if isinstance(event, Cut):
                 self._watch(camera, writer.cut(event, self._hurried))
@@ -184,10 +199,20 @@ class LiveRecorder:
 
     def _watch(self, camera: str, described: Described | None) -> None:
         with self._guard("the watches"):
+            self._in_view |= {camera: described} if described else {}
             alerts = self._watcher.check(camera, described) if described else []
             if alerts and self.streams[camera].writer.put_detections(alert.detection for alert in alerts):
                 for alert in alerts:
-                    self._on_alert(alert)
+                    self._on_alert(self._until_now(alert) or alert)
+
+    def _still_until(self, camera: str, stamp: int) -> int | None:
+        """Until when the camera has shown the keyframe at `stamp`. None if that is over, or it is forgotten."""
+        stream = self.streams[camera]
+        return stream.camera.still_until(stamp) if stream.writer.holds(stamp) else None
+
+    def _until_now(self, alert: Alert) -> Alert | None:
+        until = self._still_until(alert.camera, alert.sighting.stamp)
+        return replace(alert, sighting=replace(alert.sighting, last_seen=until)) if until else None
 
     @contextmanager
     def _guard(self, part: str) -> Iterator[None]:

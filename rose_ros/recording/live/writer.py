@@ -67,6 +67,10 @@ class Writer:
         self._recent.append((len(self._draft.builder.keyframes), shot.locate))
         return self._draft
 
+    def holds(self, stamp: int) -> bool:
+        """Whether the keyframe at `stamp` is its last."""
+        return [keyframe.stamp for keyframe in self._draft.builder.keyframes[-1:]] == [stamp]
+
     def put_if_due(self, busy: bool) -> None:
         rest = self._put_cost * (REST_WHEN_BUSY if busy else REST)
         due = time.monotonic() >= self._put_at + max(PUT_EVERY_S, rest)

@@ -259,6 +259,19 @@ def test_a_watch_that_fails_stops_neither_recording_nor_the_other_watches(rig):
     assert len(rig.finish()) == 1 and "the watch for 'broken' failed" in rig.recorder.trouble
 
 
+def test_a_new_watch_reports_nothing_from_a_view_that_was_forgotten(rig, until):
+    rig = rig()
+    rose = Rose(rig.memory.folder)
+    rose.teach("cup", footage.thing("cup"))
+    rig.show([CUP] * 14)
+    until(lambda: rig.clips)
+    rose.forget(everything=True)
+    rose.watch("cup")
+    until(lambda: rig.recorder._watcher._verifiers)
+    rig.finish()
+    assert not rig.alerts and not rig.memory.clips()
+
+
 def zoomed_windows(memory, clip):
     """How many each keyframe has."""
     recording = memory.load(clip.id)
