@@ -1,9 +1,9 @@
 """How often "gone" is right and wrong. Cut-out photos stand in a drive's room, in colour and in depth; from half-time
-on they stay, are removed, change places, or have a person standing before them.
+on they stay, are removed, change places, have a person standing before them, or stay in a dim and blurred view.
 
 usage: python benchmarks/moving.py DRIVE [ROUNDS]
 
-The drive's own objects never move, and are asked for too while the person is there.
+The drive's own objects never move, and are asked for too in those last two cases.
 """
 
 import json
@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from rose_ros import Rose, Settings, pixels
@@ -31,7 +32,7 @@ HALF, ABOVE = 0.16, 0.4  # m: half a cut-out's side, and its height over one of 
 NEAR = 0.4  # m
 
 
-def staged(frame, sprites):
+def staged(frame, sprites, murky=False):
     """`sprites` are (image, point, half width and height in metres, metres towards the camera)."""
 
     def draw(image, metres, lens):
@@ -56,6 +57,7 @@ def staged(frame, sprites):
         height, width = image.shape[:2]
         metres = grid[np.ix_(np.arange(height) * depth.ROWS // height, np.arange(width) * depth.COLUMNS // width)]
         draw(image, metres, lens := Lens.of(viewpoint))
+        image = cv2.blur(image, (11, 3)) // 3 if murky else image
         return image, replace(viewpoint, depth=depth.pack(metres, lens, lens))
 
     return Frame(frame.stamp, lambda: render()[0], lambda: render()[1])
@@ -67,7 +69,7 @@ def scenes(points):
     stay = [(footage.thing(name), point, (HALF, HALF), 0) for name, point in zip(THINGS, points, strict=True)]
     moved = [(image, points[n - 1], *rest) for n, (image, _, *rest) in enumerate(stay)]
     hidden = stay + [(person, point, (0.25, 0.5), 0.6) for point in points]
-    return {"stays": stay, "removed": [], "moved": moved, "hidden": hidden}
+    return {"stays": stay, "removed": [], "moved": moved, "hidden": hidden, "murky": stay}
 
 
 def main(drive, rounds=2):
@@ -81,10 +83,8 @@ def main(drive, rounds=2):
             points += [point] if all(np.linalg.norm(point - other) > 1 for other in points) else []
         fates = scenes(points := points[: len(THINGS)])
         for fate, later in fates.items():
-            film = (
-                replace(one, frame=staged(one.frame, fates["stays"] if one.frame.stamp < half else later))
-                for one in taken
-            )
+            halves = partial(staged, sprites=fates["stays"]), partial(staged, sprites=later, murky=fate == "murky")
+            film = (replace(one, frame=halves[one.frame.stamp >= half](one.frame)) for one in taken)
             with tempfile.TemporaryDirectory() as folder, Rose(folder) as rose:
                 rose.memory.adopt(rose.pipeline.identity)
                 for step in replay.cut(
@@ -95,8 +95,11 @@ def main(drive, rounds=2):
                 asked = [
                     (fate, footage.thing(name)[:, ::-1], point) for name, point in zip(THINGS, points, strict=True)
                 ]
-                if fate == "hidden":
-                    asked += [("own", drive / "queries" / name, one["point"]) for name, one in truth["objects"].items()]
+                if fate in ("hidden", "murky"):
+                    asked += [
+                        (f"own, {fate}", drive / "queries" / name, one["point"])
+                        for name, one in truth["objects"].items()
+                    ]
                 for n, (kind, photo, point) in enumerate(asked):
                     places = rose.search(photo, latest=True).places
                     near = [one for one in places if np.linalg.norm(np.subtract(one.position.point, point)) < NEAR]

@@ -79,6 +79,11 @@ def cut(image: NDArray[Any], box: Box) -> NDArray[Any]:
     return image[y : y + height, x : x + width]
 
 
+def sharpness(image: Image) -> float:
+    edges = cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_16S)
+    return float(cv2.norm(edges, cv2.NORM_L2)) / float(np.sqrt(edges.size))
+
+
 def size_of(image: NDArray[Any]) -> tuple[int, int]:
     return image.shape[1], image.shape[0]
 

@@ -104,7 +104,7 @@ class View:
         if not len(self.measured):
             return None
         near, middle, far = np.quantile(self.measured, [0.25, 0.5, 0.75], method="lower").tolist()
-        error = math.hypot(self._stray(middle), (far - near) / 2)
+        error = math.hypot(self.stray(middle), (far - near) / 2)
         return Body(self.lens.world, self.lens.unproject(self.middle, middle), self.spread * middle, error)
 
     def level_with(self, other: Body) -> Body:
@@ -120,7 +120,7 @@ class View:
         miss = math.hypot(*(middle - self.middle) / self.lens.focal) * ahead
         ratio = self.spread * float(ahead) / body.radius
         fits = ratio < SIZE_RATIO and (ratio > 1 / SIZE_RATIO or not self.is_whole)
-        return bool(fits and miss <= 0.6 * body.radius + self._stray(float(ahead)))
+        return bool(fits and miss <= 0.6 * body.radius + self.stray(float(ahead)))
 
     def cover(self, body: Body) -> float | None:
         """The share of its middle that something in front of `body` hides. None without depth."""
@@ -132,7 +132,8 @@ class View:
         behind = float(self.lens.project(body.point)[1]) + body.radius + body.error
         return float((self.measured > behind).sum() / max(1, len(self.measured)))
 
-    def _stray(self, ahead: float) -> float:
+    def stray(self, ahead: float) -> float:
+        """How far its ray may miss the object at that depth, in metres."""
         box = self.spread * ahead * (BOX_ERROR if self.is_whole else 1)
         return math.hypot(LEAST_ERROR, RANGE_ERROR * ahead, box)
 
@@ -164,7 +165,7 @@ def _crossing(views: Sequence[View], sure: bool) -> Body | None:
             return None
         point = np.linalg.solve(weighted.sum(axis=0), np.einsum("nij,nj->i", weighted, origins))
         depths = [float(view.lens.project(point)[1]) for view in views]
-        strays = np.array([view._stray(ahead) for view, ahead in zip(views, depths, strict=True)])
+        strays = np.array([view.stray(ahead) for view, ahead in zip(views, depths, strict=True)])
     error = max(float(firmness) ** -0.5, float(strays.min()))
     if min(depths) <= depth.NEAREST or (sure and error > MOST_ERROR):
         return None

@@ -3,6 +3,7 @@
 import difflib
 import logging
 import sqlite3
+import time
 import unicodedata
 from dataclasses import dataclass
 
@@ -12,8 +13,6 @@ from rose_ros.memory.budget import MB, Budget
 from rose_ros.memory.database import DamageError, Database
 from rose_ros.memory.packing import checksum, pack_arrays, unpack_arrays
 from rose_ros.records import Arrays
-
-STREAMED = 2  # in the column `watched`
 
 log = logging.getLogger(__name__)
 
@@ -82,23 +81,27 @@ class Objects:
         self._database.empty_log()
 
     def watch(self, name: str, on: bool = True, stream: bool = False) -> None:
+        """What is stored differs with each call, so that setting a watch again reports again. It is even to stream."""
         with self._database.read() as db:
             key = _known(db, name)
         with self._database.write() as db:
             others = db.execute("SELECT count(*) FROM objects WHERE watched AND key != ?", (key,)).fetchone()[0]
             if on and others >= MAX_WATCHES:
                 raise RoseError(f"{others} objects are watched already, which is the most; end a watch first")
-            db.execute("UPDATE objects SET watched = ? WHERE key = ?", (on and (STREAMED if stream else 1), key))
+            db.execute(
+                "UPDATE objects SET watched = ? WHERE key = ?", (2 * time.time_ns() + (not stream) if on else 0, key)
+            )
 
     def watched(self) -> dict[str, Arrays]:
-        """The very same dict for as long as no watch changes."""
+        """The very same dict for as long as no watch is set or ended, and the very same arrays until theirs is."""
         with self._database.read() as db:
             state = db.execute("SELECT key, name, checksum, watched FROM objects WHERE watched ORDER BY key").fetchall()
         if state != self._watched[0]:
             found = {}
-            for _, name, *_ in state:
+            for row in state:
+                name = row[1]
                 try:
-                    found[name] = self.get(name)
+                    found[name] = (self._watched[1].get(name) if row in self._watched[0] else None) or self.get(name)
                 except RoseError as error:  # damaged or just removed; the other watches go on
                     log.warning("not watching: %s", error)
             self._watched = state, found
@@ -107,7 +110,9 @@ class Objects:
     def list(self) -> list[Taught]:
         with self._database.read() as db:
             query = "SELECT name, watched FROM objects ORDER BY key"
-            return [Taught(name, bool(watched), watched == STREAMED) for name, watched in db.execute(query)]
+            return [
+                Taught(name, bool(watched), watched > 0 and watched % 2 == 0) for name, watched in db.execute(query)
+            ]
 
 
 def _known(db: sqlite3.Connection, name: str) -> str:

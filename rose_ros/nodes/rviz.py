@@ -1,5 +1,6 @@
 """The last answer, for RViz: markers at the sightings, and the best one's picture with its box."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 
@@ -22,44 +23,50 @@ from rose_ros.sources.photos import load_photo
 GREEN, AMBER = (40, 200, 90), (240, 170, 30)
 MAX_MARKED = 50
 CHECK_S = 0.25
+NOTHING = Answer("unknown", "")
 
 
 class Display:
-    """Takes its answer down when any process forgets clips, or the best clip is evicted."""
+    """Takes its answer down when the best clip is evicted, or any process forgets clips; then it calls `on_clear`."""
 
-    def __init__(self, node: Node, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, node: Node, memory: Memory, on_clear: Callable[[], None]) -> None:
+        self._memory, self._on_clear = memory, on_clear
         self._markers = node.create_publisher(MarkerArray, "markers", LATCHED)
         self._picture = node.create_publisher(Image, "picture", LATCHED)
-        self._shown: tuple[Claim, int, str] | None = None  # with the memory's count of wipes, and the best clip
+        self._claim: tuple[Claim, int] | None = None  # with the memory's count of wipes
+        self._best = ""
         every(node, CHECK_S, self._check)
 
     def show(self, name: str, answer: Answer) -> None:
-        earlier, self._shown, matches = self._shown, None, answer.matches[:MAX_MARKED]
-        if matches:
-            wipes = self._memory.forgetting.wipes
-            self._shown = self._memory.forgetting.claim_display(wipes), wipes, matches[0].clip.id
-            # Checked only now, since a forget that ends from here on waits for the claim.
-            matches = [match for match in matches if self._memory.has(match.clip.id)]
-        whole = len(matches) == len(answer.matches[:MAX_MARKED])
-        markers = _markers(name, matches) + (_objects(answer.places) if whole else [])
+        self._check()
+        if not self._claim:
+            self._claim = self._memory.forgetting.claim_display(wipes := self._memory.forgetting.wipes), wipes
+        # Checked only now, since a forget that ends from here on waits for the claim.
+        shown = answer.matches[:MAX_MARKED]
+        self._publish(name, answer if all(self._memory.has(match.clip.id) for match in shown) else NOTHING)
+
+    def clear(self) -> None:
+        if self._claim:
+            self._publish("", NOTHING)
+            self._on_clear()
+            self._claim[0].release()
+            self._claim = None
+
+    def _check(self) -> None:
+        with suppress(RoseError):  # diagnostics report a memory that cannot be read
+            if self._claim and self._memory.forgetting.wipes != self._claim[1]:
+                self.clear()
+            elif self._best and not self._memory.has(self._best):
+                self._publish("", NOTHING)
+
+    def _publish(self, name: str, answer: Answer) -> None:
+        matches = answer.matches[:MAX_MARKED]
+        self._best, markers = matches[0].clip.id if matches else "", _markers(name, matches) + _objects(answer.places)
         self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers]))
         if matches and (sighting := matches[0].sighting) and sighting.picture:
             self._picture.publish(_annotated(answer.verdict, matches[0], sighting))
         else:
             self._picture.publish(image_message(np.zeros((1, 1, 3), np.uint8)))
-        if earlier:
-            earlier[0].release()
-
-    def clear(self) -> None:
-        self.show("", Answer("unknown", ""))
-
-    def _check(self) -> None:
-        if self._shown:
-            _, wipes, best = self._shown
-            with suppress(RoseError):  # diagnostics report a memory that cannot be read
-                if self._memory.forgetting.wipes != wipes or not self._memory.has(best):
-                    self.clear()
 
 
 def _markers(name: str, matches: list[Match]) -> list[Marker]:

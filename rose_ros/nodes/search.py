@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -30,7 +31,7 @@ DEFAULT_TOP_K = 10
 DEFAULT_LIMIT = 100
 FRAME_WAIT_S = 5.0
 UPKEEP_S = 30.0
-RESULT_S = 2  # for a client to ask for an action's result; it has pictures, which a forget cannot reach
+RESULT_S, RESULTS = 10, 64  # an action's result can be fetched for so long, in which no more searches end
 CLOSE_S = 4.0  # `ros2 launch` sends SIGTERM 5 s after SIGINT
 
 log = logging.getLogger("rose_ros.nodes.search")  # __name__ is __main__ under `python -m`
@@ -44,7 +45,8 @@ class Search:
         # Loads the network now: the first caller does not wait, and missing weights show at the start.
         log.info("searching %s with the %s preset", self._memory.folder, self._rose.pipeline.identity.preset)
         bridge.working_bridge()
-        self._display = Display(node, self._memory)
+        self._display = Display(node, self._memory, self._withdraw_results)
+        self._results: deque[Any] = deque(maxlen=RESULTS)  # the action's, which a client may still fetch
         self._searches = 0
         self._last_search_s = 0.0
         # Apart, so that forgetting never waits for a search.
@@ -78,8 +80,8 @@ class Search:
         self._rose.close()
         while not all(worker.idle for worker in workers) and time.monotonic() < deadline:
             spin_once(self._node, 0.05)
-        self._display.clear()
         spin_once(self._node, 0.05)  # an action's result goes out after its callback has ended
+        self._display.clear()
         return all(worker.idle for worker in workers)
 
     def _keep_up(self) -> None:
@@ -125,7 +127,13 @@ class Search:
         with replying(result := action.FindObject.Result()):
             await self._search(handle.request, result, progress)
         (handle.succeed if result.success else handle.canceled if handle.is_cancel_requested else handle.abort)()
+        self._results.append(result)
         return result
+
+    def _withdraw_results(self) -> None:
+        while self._results:
+            result = self._results.pop()
+            messages.write_answer(result, Answer("unknown", "unknown: clips were forgotten since; ask again"))
 
     def _list_clips(self, request: Any, response: Any) -> None:
         limit = requests.read_count("limit", request.limit) or DEFAULT_LIMIT

@@ -78,8 +78,9 @@ class Follower:
         published = self._node.get_publishers_info_by_topic(self._topic)
         offers = [offer for offer in published if offer.topic_type in self._kinds]
         self.wrong_type = published[0].topic_type if published and not offers else ""
+        own = self._node.get_namespace(), self._node.get_name()
         for offer in offers:
-            if offer.node_name != UNNAMED:
+            if offer.node_name != UNNAMED and (offer.node_namespace, offer.node_name) != own:
                 known = self._processes.setdefault((offer.node_namespace, offer.node_name), set())
                 participant = bytes(offer.endpoint_gid[:12])  # a GUID's prefix
                 self.restarts += bool(known) and participant not in known

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rose_ros.pixels import scale_down
+from rose_ros.pixels import scale_down, sharpness
 from rose_ros.records import SECOND, Floats, Frame, Image, Viewpoint
 
 PREVIEW_SIDE, SOURCE_SIDE = 640, 3_840  # px, the long side; zooming has no use for more than the second
@@ -132,7 +132,7 @@ class Cutter:
         # Later frames are favoured, as they make for fewer keyframes; a much sharper one still wins.
         age = min(stamp - self._key.shot.stamp, WINDOW) / WINDOW if self._key else 1.0
         shot = Shot(stamp, scale_down(source, SOURCE_SIDE), preview, size, frame.locate, self._start, frame.shown)
-        candidate = _Candidate(shot, thumbnail, _sharpness(preview) * age**2)
+        candidate = _Candidate(shot, thumbnail, sharpness(preview) * age**2)
         if self._best is None:
             self._due = max(stamp + SETTLE, self._key.shot.stamp + WINDOW if self._key else stamp)
         if self._best is None or candidate.merit > self._best.merit:
@@ -167,11 +167,6 @@ class Cutter:
     def _take(self) -> list[Event]:
         events, self._events = self._events, []
         return events
-
-
-def _sharpness(image: Image) -> float:
-    edges = cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_16S)
-    return float(cv2.norm(edges, cv2.NORM_L2)) / float(np.sqrt(edges.size))
 
 
 def _differs(new: Floats, old: Floats) -> bool:

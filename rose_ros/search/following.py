@@ -1,17 +1,18 @@
 """Following a place through the other keyframes that face it: when was the object there, and is it gone?"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
 from rose_ros import pixels
 from rose_ros.geometry.positions import View
-from rose_ros.records import SECOND, WHOLE
+from rose_ros.records import SECOND, WHOLE, Area
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.evidence import Evidence
 from rose_ros.search.places import Site
+from rose_ros.search.verifying import Footage
 
 RANGE = 8.0  # m: how far from a place the clips are that may show it
 CLIPS = 40  # of those, at most
@@ -23,6 +24,7 @@ HIDDEN, CLEAR = 0.6, 0.1  # of the object may be covered, for a look to be taken
 # to go by appearance: so wide, at this share of a sighting's size, and from much the same side.
 THROUGH, THROUGH_WIDTH = 0.9, 0.028
 CLEAR_WIDTH, LEAST_SCALE, SAME_SIDE = 0.04, 0.5, math.cos(math.radians(50))
+LIGHT, SHARPNESS = 2.0, 0.5  # nor is it so many times darker or brighter, or under this share as sharp
 EMPTY_VIEWS, EMPTY_FOR = 2, 2 * SECOND  # "gone" takes so many clear views, or one that lasted so long
 FIRST_LOOKS = 3  # at the oldest keyframes, for when it was first seen
 
@@ -38,7 +40,7 @@ class _Pass:
     view: View
 
 
-class Follower:
+class PlaceTracker:
     """Adds its sightings to the evidence and to the site."""
 
     def __init__(self, evidence: Evidence, site: Site) -> None:
@@ -115,11 +117,22 @@ class Follower:
             return False
         solid = any(seen.body and seen.body.is_at(body) for seen in self._site.views)  # glass lets depth through
         through = solid and view.width >= THROUGH_WIDTH and view.beyond(body) >= THROUGH
-        return through or (view.width >= CLEAR_WIDTH and any(alike))
+        if through or not (view.width >= CLEAR_WIDTH and any(alike)):
+            return through
+        light, sharpness = self._quality(one.candidate, one.keyframe, view.area)
+        then = self._quality(self._first.footage, self._first.spot.keyframe, self._first.look.area)
+        return 1 / LIGHT < light / then[0] < LIGHT and sharpness > SHARPNESS * then[1]
 
-    def _empty_since(self) -> Iterable[_Pass]:
+    def _quality(self, footage: Footage, keyframe: int, area: Area) -> tuple[float, float]:
+        """The brightness around an area, and the sharpness of its frame."""
+        if (picture := self._evidence.verification.picture(footage, keyframe)) is None:
+            return math.nan, math.nan
+        around = pixels.cut(picture.whole, pixels.frame_box(area, picture.size, 3))
+        return float(around.mean()) + 1, pixels.sharpness(picture.whole)
+
+    def _empty_since(self) -> list[_Pass]:
         return [one for one in self._empty if one.stamp > self._evidence.span(self._site)[1]]
 
     def _is_gone(self) -> bool:
-        empty = list(self._empty_since())
+        empty = self._empty_since()
         return len(empty) >= EMPTY_VIEWS or any(one.until - one.stamp >= EMPTY_FOR for one in empty)

@@ -12,10 +12,12 @@ PART_SIZE, PART_REACH = 0.7, 2.5  # in radii of the whole
 
 @dataclass(eq=False)
 class Site:
+    """A place while it is being worked out."""
+
     body: Body
     views: list[View]  # the best first
     gone_since: int | None = None
-    _measured: list[Body] = field(default_factory=list)
+    measured: list[Body] = field(default_factory=list)  # by each view's own depth
 
     def takes(self, view: View) -> bool:
         """Depth may have caught what is before or behind the object, so the right direction and size do as well."""
@@ -32,10 +34,10 @@ def group(views: Sequence[View], known: Sequence[Site] = ()) -> list[Site]:
         if site := next((site for site in sites if site.takes(view)), None):
             site.views.append(view)
             if view.body and view.body.is_at(site.body):
-                site._measured.append(view.body)
-                site.body = pooled(site._measured)
+                site.measured.append(view.body)
+                site.body = pooled(site.measured)
         elif view.body:
-            sites.append(Site(view.body, [view], _measured=[view.body]))
+            sites.append(Site(view.body, [view], measured=[view.body]))
         else:
             loose.append(view)
     for world in dict.fromkeys(view.lens.world for view in loose):

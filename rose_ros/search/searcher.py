@@ -12,7 +12,7 @@ from rose_ros.records import Answer, Match, Near, Progress, Scope
 from rose_ros.search.answering import write_answer
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.evidence import Evidence, Report
-from rose_ros.search.following import RANGE, Follower
+from rose_ros.search.following import RANGE, PlaceTracker
 from rose_ros.search.judge import overall
 from rose_ros.search.latest import find_latest
 from rose_ros.search.places import Site
@@ -162,23 +162,23 @@ class _Search:
         """False if later footage was left unchecked."""
         evidence, spent = self._evidence, self._verifier.spent
         evidence.stage, budget = "following", spent + (LATEST_BUDGET if latest else FOLLOW_BUDGET)
-        followers: dict[Site, tuple[Follower, bool]] = {}
+        trackers: dict[Site, tuple[PlaceTracker, bool]] = {}
 
         def follow_new_sites() -> None:
             self._group()
             for site in sorted(evidence.sites, key=lambda site: -evidence.span(site)[1]):
-                if site not in followers:
-                    followers[site] = (follower := Follower(evidence, site)), follower.find_last(budget)
+                if site not in trackers:
+                    trackers[site] = (tracker := PlaceTracker(evidence, site)), tracker.find_last(budget)
 
         follow_new_sites()
         complete = True
-        if latest:  # it may have moved, or have no position
+        if latest and evidence.seen():  # it may have moved, or have no position
             complete = find_latest(evidence, budget)
             follow_new_sites()
         for site in evidence.sites:
-            followers[site][0].find_first(spent + FOLLOW_BUDGET)
+            trackers[site][0].find_first(spent + FOLLOW_BUDGET)
         self._group()
-        return complete and all(done for _, done in followers.values())
+        return complete and all(done for _, done in trackers.values())
 
     def _doubt(self) -> str:
         """Why finding nothing would not mean "not seen", or empty."""

@@ -52,7 +52,7 @@ class Verification:
         self.looks, self.highest = 0, 0.0  # steps taken, and the highest confidence of a finished look
         self.lacks_pictures = False  # some likely spot has none
         self._looked: list[Lead] = []
-        self._picture = lru_cache(PICTURES)(lambda footage, keyframe: footage.picture(keyframe))
+        self.picture = lru_cache(PICTURES)(lambda footage, keyframe: footage.picture(keyframe))
 
     def add(self, footage: Footage, spots: Iterable[Spot]) -> list[Lead]:
         known = {lead.spot for lead in footage.leads}
@@ -71,7 +71,7 @@ class Verification:
 
     def revisit(self, footage: Footage, spot: Spot, prior: float) -> Lead | None:
         """Looks where the object is expected, with `prior` log odds in its favour. None without a picture."""
-        if (picture := self._picture(footage, spot.keyframe)) is None:
+        if (picture := self.picture(footage, spot.keyframe)) is None:
             return None
         # Odds of 0 from the atoms, which have not pointed here.
         look = self._look(picture, replace(self.verifier.begin(spot.area, spot.score, spot.contrast), odds=0))
@@ -111,7 +111,7 @@ class Verification:
         if any(pixels.iou(one.look.area, lead.look.area) > SAME_SPOT for one in twins):
             lead.open = False
             return True
-        if (picture := self._picture(lead.footage, lead.spot.keyframe)) is None:
+        if (picture := self.picture(lead.footage, lead.spot.keyframe)) is None:
             self.lacks_pictures = True
             return False
         if not lead.look.steps:

@@ -83,9 +83,11 @@ class Watcher:
         """Reads the watches from the memory. True if they have changed, and what is in view should be checked again."""
         if (watched := self._memory.objects.watched()) is self._watched:
             return False
-        self._watched, self._verifiers, self._balance = watched, {}, CAPACITY
+        same = {name for name, arrays in watched.items() if arrays is self._watched.get(name)}
+        self._watched, self._balance = watched, CAPACITY
+        self._verifiers = {name: one for name, one in self._verifiers.items() if name in same}
         self._streamed = {taught.name for taught in self._memory.objects.list() if taught.streamed}
-        self._encounters = {key: one for key, one in self._encounters.items() if key[0] in watched}
+        self._encounters = {key: one for key, one in self._encounters.items() if key[0] in same}
         self.tracks = {key: one for key, one in self.tracks.items() if key[0] in self._streamed}
         return True
 

@@ -18,10 +18,10 @@ CUP = footage.thing("cup")[:, ::-1]
 
 @pytest.fixture(scope="module")
 def described(pipeline):
-    """described(y, cups, person): a keyframe from (0, y). The person stands before the left cup."""
+    """described(y, cups, person, dark): a keyframe from (0, y). The person stands before the left cup."""
     known = {}
 
-    def describe(y, cups, person):
+    def describe(y, cups, person, dark):
         viewpoint = Viewpoint(Pose("map", "run", (0, y, 1), (-0.5, 0.5, -0.5, 0.5)), None, (0.75, 1.0, 0.5, 0.5))
         image, metres, lens = next(footage.pan("launchpad", 2)), np.full((480, 640), 3, np.float32), Lens.of(viewpoint)
         things = [(footage.thing("cup"), point, 0.2) for point in cups]
@@ -31,6 +31,7 @@ def described(pipeline):
                 (*(middle - half / ahead * lens.focal), *(middle + half / ahead * lens.focal)), (640, 480)
             )
             pixels.cut(image, box)[:], pixels.cut(metres, box)[:] = pixels.resize(sprite, *box[2:]), ahead
+        image //= 12 if dark else 1
         viewpoint = replace(viewpoint, depth=depth.pack(metres, lens, lens))
         return pipeline.add([(pipeline.begin(), Shot(0, image, image, (640, 480), lambda: viewpoint, 0))])[0]
 
@@ -39,10 +40,10 @@ def described(pipeline):
 
 @pytest.fixture
 def rose(tmp_path, pipeline, described):
-    def drive(start, cups, person=False, with_depth=True, ys=(-0.3, 0.4)):
+    def drive(start, cups, person=False, dark=False, with_depth=True, ys=(-0.3, 0.4)):
         builder = pipeline.begin().builder
         for second, y in enumerate(ys, start):
-            one = described(y, cups, person)
+            one = described(y, cups, person, dark)
             viewpoint = one.keyframe.viewpoint if with_depth else replace(one.keyframe.viewpoint, depth=b"")
             builder.add(replace(one.keyframe, stamp=second * SECOND, viewpoint=viewpoint), one.windows)
         rose.memory.adopt(pipeline.identity)
@@ -95,11 +96,13 @@ def test_an_object_that_moved_leads_with_its_new_place_and_is_gone_from_the_old(
         assert summary(answer) == [(-0.4, 20, 21, None), (0.5, 0, 1, 10)] and answer.matches[0].clip.id == "20"
 
 
-@pytest.mark.parametrize("later", [{"cups": (LEFT,), "person": True}, {"cups": (), "with_depth": False}])
-def test_neither_someone_in_the_way_nor_a_view_without_depth_makes_it_gone(rose, later):
+@pytest.mark.parametrize(
+    "later", [{"cups": (LEFT,), "person": True}, {"cups": (LEFT,), "dark": True}, {"cups": (), "with_depth": False}]
+)
+def test_neither_someone_in_the_way_nor_darkness_nor_a_view_without_depth_makes_it_gone(rose, later):
     rose.drive(0, (LEFT,))
     rose.drive(10, **later)
-    assert summary(rose.search(CUP, latest=True)) == [(0.5, 0, 1, None)]
+    assert [(y, gone) for y, *_, gone in summary(rose.search(CUP, latest=True))] == [(0.5, None)]
 
 
 def test_an_object_that_is_back_is_not_gone(rose):

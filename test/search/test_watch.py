@@ -53,6 +53,14 @@ def test_a_watch_ends_and_starts_without_a_restart(show, memory):
     assert show((1, "cup")) == [(1, "cup")]
 
 
+def test_setting_a_watch_again_reports_again_but_setting_another_does_not(show, memory):
+    assert show((0, "cup")) == [(0, "cup")]
+    memory.objects.watch("cat")
+    assert show((1, "cup")) == []
+    memory.objects.watch("cup")
+    assert show((2, "cup")) == [(2, "cup")]
+
+
 def test_a_watch_that_could_never_report_is_refused(tmp_path, memory):
     paper = Rose(tmp_path)
     paper.memory.adopt(Identity("paper", "dictionary", "any"))

@@ -10,57 +10,11 @@ from rose_ros.demo import footage
 from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.recording.live import recorder as live
-from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import SECOND, Frame, Pose, Scope, Viewpoint
-from rose_ros.settings import Settings
 
 START = 1_700_000_000 * SECOND
 GARAGE = list(footage.pan("garage", 8))
 CUP = footage.place(next(footage.pan("launchpad", 2)), "cup")
-
-
-@pytest.fixture(scope="module")
-def pipeline():
-    return Pipeline(Settings())
-
-
-class Rig:
-    def __init__(self, folder, pipeline, until, **settings):
-        self.settings = Settings(str(folder), **{"cameras": ("/a",), "min_free_mb": 0} | settings)
-        self.memory, self.clips, self.until = Memory(folder, self.settings), [], until
-        self.alerts = []
-        self.recorder = live.LiveRecorder(self.settings, self.memory, pipeline, self.clips.append, self.alerts.append)
-        self.stamp = START
-
-    def show(self, images, cameras=("/a",), step=SECOND // 2):
-        for image in images:
-            self.stamp += step
-            for camera in cameras:
-                self.recorder.push(camera, Frame(self.stamp, lambda image=image: image))
-
-    def show_until(self, condition, images):
-        """Shows the images again and again, no faster than they are described."""
-        backlog = self.recorder.streams["/a"].backlog
-        self.until(lambda: condition() or (not backlog and self.show(images)))
-
-    def finish(self):
-        self.recorder.split()
-        self.until(lambda: not any(stream.backlog for stream in self.recorder.streams.values()))
-        self.until(self.recorder.close)
-        return self.clips
-
-
-@pytest.fixture
-def rig(tmp_path, pipeline, until):
-    rigs = []
-
-    def make(**settings):
-        rigs.append(Rig(tmp_path / "memory", pipeline, until, **settings))
-        return rigs[-1]
-
-    yield make
-    for one in rigs:
-        one.recorder.close()
 
 
 @contextmanager
@@ -233,43 +187,6 @@ def test_keyframes_that_wait_during_a_forget_never_land_but_later_ones_do(rig, p
     rig.show(GARAGE[:3])
     assert rig.finish() and not rig.memory.clips(Scope(since=request_.get("scope", Scope()).since, until=before))
     assert not rig.recorder.streams["/a"].writer.lost
-
-
-def test_a_search_agrees_with_the_watch_as_soon_as_that_has_spoken(rig, until, pipeline, monkeypatch):
-    monkeypatch.setattr(pipeline, "settings", Settings(pictures=False))  # so that it cannot look for itself
-    rig = rig()
-    rose = Rose(rig.memory.folder)
-    rose.teach("cup", footage.thing("cup"))
-    rose.watch("cup")
-    rig.show([*GARAGE[:3], CUP, CUP, CUP])
-    (alert,) = until(lambda: rig.alerts)
-    best = rose.search(name="cup", scope=Scope(alert.sighting.stamp, alert.sighting.stamp)).matches[0]
-    assert (best.seen, best.confidence, best.sighting.box) == (True, alert.confidence, alert.sighting.box)
-
-
-def test_a_watch_that_fails_stops_neither_recording_nor_the_other_watches(rig):
-    rig = rig()
-    rose = Rose(rig.memory.folder)
-    rose.teach("cup", footage.thing("cup"))
-    rose.memory.objects.put("broken", {"parts": np.ones((2, 3), np.float32)})
-    for name in "broken", "cup":
-        rose.watch(name)
-    rig.show([CUP] * 3)
-    rig.until(lambda: rig.alerts)
-    assert len(rig.finish()) == 1 and "the watch for 'broken' failed" in rig.recorder.trouble
-
-
-def test_a_new_watch_reports_nothing_from_a_view_that_was_forgotten(rig, until):
-    rig = rig()
-    rose = Rose(rig.memory.folder)
-    rose.teach("cup", footage.thing("cup"))
-    rig.show([CUP] * 14)
-    until(lambda: rig.clips)
-    rose.forget(everything=True)
-    rose.watch("cup")
-    until(lambda: rig.recorder._watcher._verifiers)
-    rig.finish()
-    assert not rig.alerts and not rig.memory.clips()
 
 
 def zoomed_windows(memory, clip):
