@@ -67,6 +67,7 @@ class Verifier(Protocol):
 
     spent: int  # patches that it has sent through the network
     detectors: Query  # what spots are scored with
+    least_score: float  # below this, no spot is worth a look
 
     def begin(self, area: Area, score: float, contrast: float) -> Look:
         """From the atoms alone: a spot's score, and by how much that exceeds the usual in its keyframe."""

@@ -42,6 +42,10 @@ def count_change(db: sqlite3.Connection) -> int:
     return changes
 
 
+class _Connection(sqlite3.Connection):
+    stands_in = False  # it has empty temporary tables for those that format 1 lacks
+
+
 class Database:
     """A memory that does not exist yet reads as an empty one, and is made by the first write."""
 
@@ -49,7 +53,7 @@ class Database:
         self.folder = folder
         self.file = folder / FILE_NAME
         self._lock = threading.Lock()
-        self._idle: list[tuple[int, sqlite3.Connection]] = []  # each with the inode that it has open
+        self._idle: list[tuple[int, _Connection]] = []  # each with the inode that it has open
 
     def close(self) -> None:
         with self._lock:
@@ -135,7 +139,7 @@ class Database:
             with self._lock:
                 self._idle.append((inode, db))
 
-    def _take(self, writing: bool) -> tuple[sqlite3.Connection, int | None]:
+    def _take(self, writing: bool) -> tuple[_Connection, int | None]:
         """A connection, and its file's inode if it is worth keeping."""
         if writing and not self.file.exists():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -150,9 +154,9 @@ class Database:
         with self._lock:
             while self._idle:
                 known, db = self._idle.pop()
-                if known == inode:
+                if known == inode and not (db.stands_in and (writing or self._format(db) > 1)):
                     return db, inode
-                db.close()  # the folder was deleted and made again
+                db.close()  # the folder was deleted and made again, or its format is being raised
         keep = os.access(self.file, os.W_OK)  # a connection opened on a read-only disk stays read-only for good
         try:
             db, version = self._open("mode=rw", writing)
@@ -165,9 +169,9 @@ class Database:
         if not version:
             db.close()
             return _blank(), None
-        return db, inode if keep and version == FORMAT else None
+        return db, inode if keep else None
 
-    def _open(self, options: str, writing: bool) -> tuple[sqlite3.Connection, int]:
+    def _open(self, options: str, writing: bool) -> tuple[_Connection, int]:
         """A connection, and the file's format: 0 while it has no tables."""
         db = _connect(f"{self.file.absolute().as_uri()}?{options}")
         try:
@@ -179,6 +183,7 @@ class Database:
             if (version := self._format(db)) == 1:
                 for statement in ADDED:
                     db.execute(statement.format(kind="TEMP"))
+                db.stands_in = True
             return db, version
         except BaseException:
             db.close()
@@ -212,8 +217,8 @@ class Database:
         db.execute("COMMIT")
 
 
-def _connect(uri: str) -> sqlite3.Connection:
-    db = sqlite3.connect(uri, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True)
+def _connect(uri: str) -> _Connection:
+    db = _Connection(uri, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True)
     db.text_factory = lambda data: data.decode(errors="replace")  # a damaged name must not end a whole query
     add_functions(db)
     return db
@@ -226,7 +231,7 @@ def _upgrade(db: sqlite3.Connection, version: int) -> None:
     db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
-def _blank() -> sqlite3.Connection:
+def _blank() -> _Connection:
     db = _connect(":memory:")
     _upgrade(db, 0)
     return db

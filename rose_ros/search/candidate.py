@@ -1,5 +1,6 @@
 """One clip on its way from a reconstruction error to a match."""
 
+import math
 from functools import cached_property
 
 from rose_ros import pixels
@@ -47,12 +48,12 @@ class Candidate:
         ]
         return {n: one for n, one in enumerate(held) if in_scope(self._scope, *one)}
 
-    def spots(self, query: Query, groups: list[list[int]] | None = None) -> list[Spot]:
+    def spots(self, query: Query, groups: list[list[int]] | None = None, least: float = -math.inf) -> list[Spot]:
         """The best in each group of keyframes; by default, in all as one. Empty if the clip has just been deleted."""
         groups = [list(self.keyframes)] if groups is None else groups
         stored = self._memory.arrays([self._number]) if any(groups) else {}
         finders = [SpotFinder(AtomMap.of_clip(self._model, arrays), query) for _, arrays in stored.values()]
-        return [spot for finder in finders for group in groups for spot in finder.best(group)]
+        return [spot for finder in finders for group in groups for spot in finder.best(group, least)]
 
     def view(self, lead: Lead) -> View | None:
         return View.of(self.keyframes[lead.spot.keyframe][0].viewpoint, lead.look.area)

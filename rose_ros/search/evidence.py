@@ -35,7 +35,7 @@ class Evidence:
         if (one := self.candidate(ranked)) not in self._spotted:
             self._report()
             self._spotted.add(one)
-            self.verification.add(one, one.spots(self.verifier.detectors))
+            self.verification.add(one, one.spots(self.verifier.detectors, least=self.verifier.least_score))
             for n, (keyframe, _) in one.keyframes.items():
                 for detection in keyframe.detections:
                     if detection.query == self.query.digest:
@@ -64,14 +64,13 @@ class Evidence:
 
     def group(self) -> None:
         """Brings `sites` up to date with the sightings."""
-        found = sorted(
-            ((one, lead) for one in self.seen() for lead in self.sightings(one)), key=lambda x: -x[1].look.odds
-        )
+        found = [(one, lead) for one in self.seen() for lead in self.sightings(one)]
         self.leads = {view: (one, lead) for view, (one, lead) in self.leads.items() if lead in one.leads}
         known = {lead for _, lead in self.leads.values()}
         self.leads |= {view: (one, lead) for one, lead in found if lead not in known and (view := one.view(lead))}
-        kept = [site for site in self.sites if all(view in self.leads for view in site.views)]
-        self.sites = places.group(list(self.leads), kept)
+        # Until they are followed, sites are made afresh, so that they do not depend on what was confirmed first.
+        kept = [site for site in self.sites if self.stage == "following" and set(site.views) <= self.leads.keys()]
+        self.sites = places.group(sorted(self.leads, key=lambda view: -self.leads[view][1].look.odds), kept)
         for site in self.sites:
             if site.gone_since is not None and site.gone_since <= self.span(site)[1]:
                 site.gone_since = None

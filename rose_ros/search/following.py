@@ -15,7 +15,7 @@ from rose_ros.search.places import Site
 from rose_ros.search.verifying import Footage
 
 RANGE = 8.0  # m: how far from a place the clips are that may show it
-CLIPS = 40  # of those, at most
+CLIPS, BATCH = 120, 8  # of those, at most, and at a time; several cameras' clips overlap
 LEAST_WIDTH = 0.012  # of the frame: a smaller view shows nothing
 PRIOR = 2.5  # log odds that a look gains from being at the very place where the object was
 ABSENT = -5.0  # log odds without that gain, under which a clear view shows that the place is empty
@@ -75,16 +75,16 @@ class PlaceTracker:
         first, last = evidence.span(self._site)
         near = body.around(RANGE)
         numbers = evidence.ranker.memory.around(evidence.scope, near, last if later else None, CLIPS, newest_first)
-        passes = [
-            _Pass(candidate, n, keyframe.stamp, until, view)
-            for candidate in map(evidence.candidate, evidence.ranker.score(evidence.query, numbers))
-            for n, (keyframe, until) in candidate.keyframes.items()
-            if (keyframe.stamp > last if later else keyframe.stamp < first)
-            and (view := View.expected(keyframe.viewpoint, body))
-        ]
-        passes.sort(key=lambda one: one.stamp, reverse=newest_first)
-        large = (one for one in passes if one.view.width >= LEAST_WIDTH)
-        return (one for one in large if (one.view.cover(body) or 0) < HIDDEN)
+        for start in range(0, len(numbers), BATCH):
+            passes = [
+                _Pass(candidate, n, keyframe.stamp, until, view)
+                for candidate in map(evidence.candidate, evidence.ranker.score(evidence.query, numbers[start:][:BATCH]))
+                for n, (keyframe, until) in candidate.keyframes.items()
+                if (keyframe.stamp > last if later else keyframe.stamp < first)
+                and (view := View.expected(keyframe.viewpoint, body))
+            ]
+            passes.sort(key=lambda one: one.stamp, reverse=newest_first)
+            yield from (one for one in passes if one.view.width >= LEAST_WIDTH and (one.view.cover(body) or 0) < HIDDEN)
 
     def _shows(self, one: _Pass) -> bool:
         return self._outcome(one) == "there"

@@ -1,5 +1,8 @@
 """The last sighting, by appearance alone: for footage without positions, and for an object that has moved."""
 
+from dataclasses import replace
+
+from rose_ros.memory.scope import window
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.evidence import Evidence
 
@@ -11,7 +14,8 @@ def find_latest(evidence: Evidence, budget: int) -> bool:
     """Goes back from the newest keyframes to the last sighting. False if the verifier has spent `budget` first."""
     seen = evidence.seen()
     newest = max(_last_seen(evidence, one) for one in seen)
-    recent = evidence.ranker.newest(evidence.query, evidence.scope, CLIPS, max(one.error for one in seen) + NEAR_ERROR)
+    later = replace(evidence.scope, since=min(newest, window(evidence.scope)[1]))
+    recent = evidence.ranker.newest(evidence.query, later, CLIPS, max(one.error for one in seen) + NEAR_ERROR)
     for ranked in recent:
         if ranked.clip.held_until <= newest:
             return True

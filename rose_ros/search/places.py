@@ -21,8 +21,8 @@ class Site:
 
     def takes(self, view: View) -> bool:
         """Depth may have caught what is before or behind the object, so the right direction and size do as well."""
-        beside = any(_apart(view, other) for other in self.views)
-        return not beside and bool((view.body and view.body.is_at(self.body)) or view.shows(self.body))
+        fits = (view.body and view.body.is_at(self.body)) or view.shows(self.body)
+        return fits and not any(_apart(view, other) for other in self.views)
 
 
 def group(views: Sequence[View], known: Sequence[Site] = ()) -> list[Site]:
@@ -60,15 +60,13 @@ def group(views: Sequence[View], known: Sequence[Site] = ()) -> list[Site]:
 
 def _is_part(part: Body, whole: Body) -> bool:
     """A second such object would be as large as the first."""
-    close = (
-        part.world == whole.world
-        and part.radius > 0
-        and math.dist(part.point, whole.point) <= PART_REACH * whole.radius
-    )
+    reach = PART_REACH * whole.radius + math.hypot(part.error, whole.error)
+    close = part.world == whole.world and part.radius > 0 and math.dist(part.point, whole.point) <= reach
     return close and part.radius < PART_SIZE * whole.radius
 
 
 def _apart(one: View, other: View) -> bool:
     """Whether both are in one frame and do not touch, which makes them two objects however near."""
-    same_frame = (one.lens.origin == other.lens.origin).all() and (one.lens.axes == other.lens.axes).all()
-    return bool(same_frame and not overlap(one.area, other.area))
+    if overlap(one.area, other.area) or one.lens.origin[0] != other.lens.origin[0]:
+        return False
+    return bool((one.lens.origin == other.lens.origin).all() and (one.lens.axes == other.lens.axes).all())

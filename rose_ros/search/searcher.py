@@ -27,6 +27,8 @@ BUDGET = 5_000
 FURTHER_BUDGET = 6_000  # for each pool, while nothing is seen
 FOLLOW_BUDGET = 3_000
 LATEST_BUDGET = 6_000  # in its place
+LATEST_CLIPS = 2  # that confirm a place, before `latest` goes on to follow it
+SURE_M = 0.25  # a place with a larger error gains from more views
 
 NO_FOOTAGE = "no footage is within the given time, camera or place"
 NARROW = "narrow the time or place"
@@ -95,10 +97,12 @@ class _Search:
         self._evidence, self._in_scope, self._target = evidence, clips, target
         self._verifier, self._verification = evidence.verifier, evidence.verification
         self._asked = 0  # clips, of the ranking
+        self._grouped = 0  # confirmed leads, when they were last grouped
+        self._wanted = 0  # clips for each place
         self._footage = self._unplaced = False
 
     def answer(self, request: Request, standoff: float) -> Answer:
-        evidence = self._evidence
+        evidence, self._wanted = self._evidence, min(request.top_k, LATEST_CLIPS) if request.latest else request.top_k
         self._widen(POOLS[0], BUDGET)
         for pool in POOLS[1:]:
             if evidence.seen() or (pool == POOLS[-1] and self._verification.repeats < MANY_REPEATS):
@@ -131,11 +135,16 @@ class _Search:
         self._group()
 
     def _adds_nothing(self, one: Candidate, lead: Lead) -> bool:
-        """In a clip that is seen, a weak spot still counts if it could be a second such object, or a second ray."""
-        if not (view := one.view(lead)) or not (sightings := self._evidence.sightings(one)):
+        """A weak spot in a clip that is seen still counts if it could be a second such object, or a second ray."""
+        evidence, view = self._evidence, one.view(lead)
+        if not view:
             return self._verification.outdone(lead)
-        known = [body for other in sightings if (seen := one.view(other)) and (body := seen.body)]
-        return any(map(view.body.is_at, known)) if view.body else False
+        if self._grouped != len(self._verification.confirmed):
+            self._grouped = len(self._verification.confirmed)
+            evidence.group()
+        site = next((site for site in evidence.sites if site.takes(view)), None)
+        clips = {evidence.leads[other][0] for other in site.views} if site and site.body.error < SURE_M else set()
+        return one in clips or len(clips) >= self._wanted
 
     def _is_elsewhere(self, one: Candidate, lead: Lead) -> bool:
         body = self._target and (view := one.view(lead)) and view.body

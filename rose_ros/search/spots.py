@@ -1,5 +1,6 @@
 """Where in a clip the object could be, going by the atoms alone."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -50,10 +51,11 @@ class SpotFinder:
         self._bounds += (1 - TOGETHER) * atom_map.most(self._heat)
         self._usual: dict[int, tuple[float, Floats]] = {}  # each keyframe's median heat and mean atom
 
-    def best(self, keyframes: Collection[int]) -> list[Spot]:
-        """Distinct spots in these keyframes, best first."""
+    def best(self, keyframes: Collection[int], least: float = -math.inf) -> list[Spot]:
+        """Distinct spots in these keyframes, best first. But for one, none is tried that cannot score `least`."""
         windows = np.flatnonzero(np.isin(self._map.keyframes, list(keyframes)))
         windows = windows[np.argsort(-self._bounds[windows], kind="stable")]
+        windows = windows[: max(1, np.count_nonzero(self._bounds[windows] >= least))]
         whole = windows < self.keyframes
         found = map(self._within, [*windows[whole][: TRIED[0]], *windows[~whole][: TRIED[1]]])
         spots: list[Spot] = []

@@ -50,6 +50,7 @@ class Verification:
         self.verifier, self._min_confidence, self._after_step = verifier, min_confidence, after_step
         self.repeats = 0  # leads that waited or were settled as near-duplicates
         self.looks, self.highest = 0, 0.0  # steps taken, and the highest confidence of a finished look
+        self.confirmed: list[Lead] = []  # by `follow`, each by itself
         self.lacks_pictures = False  # some likely spot has none
         self._looked: list[Lead] = []
         self.picture = lru_cache(PICTURES)(lambda footage, keyframe: footage.picture(keyframe))
@@ -118,6 +119,7 @@ class Verification:
             self._looked.append(lead)
         lead.look = self._look(picture, lead.look)
         lead.open = lead.look.promising
+        self.confirmed += [lead] if self.judge([lead]).seen else []
         return True
 
     def _look(self, picture: Picture, look: Look) -> Look:

@@ -13,7 +13,7 @@ from rose_ros.features.dino.crops import describe_crop
 from rose_ros.features.dino.matching import Matcher
 from rose_ros.features.protocol import Look, Query
 from rose_ros.pictures import Picture
-from rose_ros.records import Area
+from rose_ros.records import WHOLE, Area
 
 # Patches, and the crop's width against the object's core. The surroundings compete for the matches, which tells a
 # true likeness from the best of a poor lot.
@@ -42,6 +42,8 @@ class DinoVerifier:
             "commonness": float(query.weights @ background.chance(query.parts)),
             "plainness": fmean(view[0].plainness for view in self._views),
         }
+        lacking = self._fitted.worth_a_glance - self.begin(WHOLE, 0, 0).odds  # a contrast only takes odds away
+        self.least_score = lacking / self._fitted.spot["score"]
 
     def begin(self, area: Area, score: float, contrast: float) -> Look:
         measures = {"score": score, "contrast": contrast} | self._traits
