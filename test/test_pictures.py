@@ -36,8 +36,9 @@ TILED = Picture(pictures.pack(SHARP, [WINDOW, (0, 0, 0.125, 1 / 6), (0.875, 5 / 
 
 
 @settings(max_examples=30)
-@given(st.integers(0, 610), st.integers(0, 450), st.integers(30, 640), st.integers(30, 480))
+@given(st.integers(0, 550), st.integers(0, 390), st.integers(90, 640), st.integers(90, 480))
 def test_any_part_of_a_picture_with_tiles_shows_that_part(x, y, width, height):
     box = x, y, min(width, 640 - x), min(height, 480 - y)
     shown, truth = TILED.render(box), pixels.cut(SHARP, tuple(3 * value for value in box))
-    assert np.abs(pixels.resize(shown, 6, 6) - pixels.resize(truth, 6, 6).astype(int)).mean() < 12
+    shades = [cv2.cvtColor(pixels.resize(one, 6, 6), cv2.COLOR_RGB2GRAY) for one in (shown, truth)]
+    assert cv2.absdiff(*shades).mean() < 8

@@ -28,7 +28,7 @@ RAYS = 8  # views of an encounter, to triangulate without depth
 SPOTS = 2  # of each object in a keyframe
 # As the bucket empties only the likeliest spots are looked at, which keeps some for the object itself.
 LEAST_ODDS = -2.0, -5.0  # log odds from the atoms, with the bucket empty and full
-STILL_THERE = 0.88  # during an encounter, a spot with this share of the confirmed one's score needs no look
+STILL_THERE = 0.1  # during an encounter, a spot that scores within this of the confirmed one needs no look
 GONE = 5 * SECOND  # an encounter ends this long after the first keyframe without the object
 
 Guard = Callable[[str], AbstractContextManager[object]]
@@ -126,9 +126,8 @@ class Watcher:
         if view := View.of(keyframe.viewpoint, best.look.area):
             encounter.views.appendleft(view)
             # Depth says where it is now, even if it is being carried.
-            if site := next(
-                (site for site in group([view] if view.body else encounter.views) if view in site.views), None
-            ):
+            sites = group([view] if view.body else encounter.views)
+            if site := next((site for site in sites if view in site.views), None):
                 goal = stand_off(site.body, [view], [keyframe.viewpoint], self._settings.standoff)
                 sighting = replace(sighting, position=site.body.position, goal=goal)
         digest = Query.from_arrays(self._watched[name]).digest
@@ -136,10 +135,8 @@ class Watcher:
         return Alert(name, camera, confidence, sighting, detection)
 
     def _look(self, verification: Verification, leads: list[Lead]) -> None:
-        verifier, least = (
-            verification.verifier,
-            LEAST_ODDS[0] + (LEAST_ODDS[1] - LEAST_ODDS[0]) * self._balance / CAPACITY,
-        )
+        least = LEAST_ODDS[0] + (LEAST_ODDS[1] - LEAST_ODDS[0]) * self._balance / CAPACITY
+        verifier = verification.verifier
         verifier.spent = 0
         verification.follow([lead for lead in leads if lead.look.odds >= least], self._balance)
         self._balance -= verifier.spent
@@ -151,7 +148,7 @@ class Watcher:
         if encounter.missed_since is not None and abs(stamp - encounter.missed_since) >= GONE:
             del self._encounters[key]
             return False
-        if score >= STILL_THERE * encounter.score:
+        if score >= encounter.score - STILL_THERE:
             encounter.missed_since = None
             return True
         if encounter.missed_since is None:

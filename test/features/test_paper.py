@@ -79,7 +79,7 @@ def test_cells_equal_plain_torchvisions_in_float32():
 
 def test_other_weights_in_vggs_place_are_refused(tmp_path):
     save_file({"other": np.zeros(1)}, tmp_path / "vgg16.tv_in1k.safetensors")
-    with pytest.raises(RoseError, match="does not hold VGG-16"):
+    with pytest.raises(RoseError, match="is not the release of"):
         Vgg(Settings(weights=str(tmp_path)))
 
 

@@ -258,7 +258,7 @@ def test_docs_name_every_service_topic_field_and_limit(robot):
         served = robot.node.get_service_names_and_types_by_node(node, "/rose")
         published = robot.node.get_publisher_names_and_types_by_node(node, "/rose")
         names |= {n.removeprefix("/rose/") for n, (kind,) in served + published if not re.match("rcl_|type_", kind)}
-    assert {name for name in names if f"`{name}`" not in page} == set()
+    assert {name for name in names if f"`{name.partition('/_action')[0]}`" not in page} == set()
     stated = ("VIEWS", "IMAGE_BYTES", "TOP_K", "NAME_LENGTH", "TEXT_LENGTH", "OBJECTS", "WATCHES")
     assert re.findall(r"\| ([\d,]+) \|\n", page) == [f"{getattr(limits, f'MAX_{name}'):,}" for name in stated]
 
