@@ -3,7 +3,7 @@ were fitted on the rest.
 
 usage: python benchmarks/calibrate.py SPLIT MEMORY [SPLIT MEMORY]...
 
-Each MEMORY holds its split's clips.
+Each MEMORY holds its split's clips. Give each split twice: recorded by default, and with `--detail 0`.
 """
 
 import sys
@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from trials import ask, describe, report
 
@@ -42,7 +44,7 @@ def examples(rose, split, question):
     spots = sorted(((one, spot) for one in clips for spot in one.spots(verifier.detectors)), key=lambda x: -x[1].score)
     found = {step: [] for step in STEPS}
     for rank, (one, spot) in enumerate(spots[:SPOTS]):
-        looks = [verifier.begin(spot.area, spot.score, spot.contrast)]
+        looks = [verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed)]
         while rank < LOOKED_AT and not looks[-1].final and looks[-1].odds > -6 - 99 * (len(looks) == 1):
             looks.append(verifier.step(one.picture(spot.keyframe), looks[-1]))
         shown = question.shown.get(Path(one.clip.source).name, [])
@@ -62,17 +64,29 @@ def weighted(rows, strict):
 
 
 def fit(by_query):
+    """Keyframes without windows, whose pictures are softer, then get an offset of their own."""
     fitted = {}
     for step in STEPS:
-        names = [name for name in getattr(calibration.SHIPPED, step) if name != "offset"]
-        right, weights, measures = zip(*(row for found in by_query for row in found[step]), strict=True)
+        names = [name for name in getattr(calibration.SHIPPED, step) if name not in ("offset", "unzoomed")]
+        rows = [row for found in by_query for row in found[step]]
+        right, weights, measures = zip(*(row for row in rows if not row[2]["unzoomed"]), strict=True)
         values = np.array([[one[name] for name in names] for one in measures])
         mean, spread = values.mean(axis=0), values.std(axis=0)
         model = LogisticRegression(C=FIRMNESS).fit((values - mean) / spread, right, weights)
         slopes = (model.coef_[0] / spread).round(2)
         offset = round(float(model.intercept_[0] - slopes @ mean + SHIFT), 2)
         fitted[step] = dict(zip(names, slopes.tolist(), strict=True)) | {"offset": offset}
+        fitted[step]["unzoomed"] = extra_offset(fitted[step], [row for row in rows if row[2]["unzoomed"]])
     return fitted
+
+
+def extra_offset(fitted, rows):
+    """The one at which as many of these spots are expected to be right as are."""
+    if not rows:
+        return 0.0
+    right, weights, measures = map(np.array, zip(*rows, strict=True))
+    odds = np.array([calibration.weigh(fitted, one) for one in measures]) - SHIFT
+    return round(brentq(lambda extra: weights @ (expit(odds + extra) - right), -5, 5), 2)
 
 
 def rejudged(result, bar):
@@ -93,10 +107,12 @@ def main(*paths):
     for fold in range(FOLDS):
         others = [one for one, own in zip(found, folds, strict=True) if own != fold]
         calibration.SHIPPED = replace(calibration.SHIPPED, **fit(others))
-        results |= {one.photo: ask(rose, one) for (rose, _, one), own in zip(cases, folds, strict=True) if own == fold}
-    for _, split in pairs:
-        own = [results[question.photo] for question in split.questions]
-        report(f"{split.folder.name}, objects left out of the fit", split, own)
+        results |= {
+            (rose, one.photo): ask(rose, one) for (rose, _, one), own in zip(cases, folds, strict=True) if own == fold
+        }
+    for rose, split in pairs:
+        own = [results[rose, question.photo] for question in split.questions]
+        report(f"{rose.memory.folder.name}, objects left out of the fit", split, own)
         for bar in 0.5, 0.6, 0.8, 0.9:
             report(f"  at min_confidence {bar}", split, [rejudged(result, bar) for result in own])
 

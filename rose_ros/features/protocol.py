@@ -69,8 +69,8 @@ class Verifier(Protocol):
     detectors: Query  # what spots are scored with
     least_score: float  # below this, no spot is worth a look
 
-    def begin(self, area: Area, score: float, contrast: float) -> Look:
-        """From the atoms alone: a spot's score, and by how much that exceeds the usual in its keyframe."""
+    def begin(self, area: Area, score: float, contrast: float, zoomed: bool) -> Look:
+        """From the atoms alone: a spot's score, its excess over the usual in its keyframe, and if that has windows."""
 
     def step(self, picture: Picture, look: Look) -> Look: ...
 

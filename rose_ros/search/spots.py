@@ -30,6 +30,7 @@ class Spot:
     area: Area
     score: float  # the mean response of the query's parts to the atoms there
     contrast: float  # by how much that exceeds the usual in its keyframe
+    zoomed: bool = True  # its keyframe has zoomed windows
     # (2, d) unit rows: the mean of its atoms, and of its whole frame's
     signature: Floats = field(compare=False, default_factory=lambda: np.zeros((2, 1), np.float32))
 
@@ -83,4 +84,5 @@ class SpotFinder:
         area = pixels.area_in(pixels.extent((patches == patches[y, x]) * (warmth + 0.12), 0.03), self._map.area(window))
         near = layout[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3].ravel()
         atoms = self._weights @ self._map.atoms[near[self._likeness[near].argmax(axis=0)]]
-        return Spot(keyframe, area, float(scores[y, x]), float(scores[y, x]) - usual, unit(np.stack([atoms, frame])))
+        score, zoomed = float(scores[y, x]), keyframe in self._map.keyframes[self.keyframes :]
+        return Spot(keyframe, area, score, score - usual, zoomed, unit(np.stack([atoms, frame])))

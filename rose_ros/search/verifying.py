@@ -58,7 +58,9 @@ class Verification:
     def add(self, footage: Footage, spots: Iterable[Spot]) -> list[Lead]:
         known = {lead.spot for lead in footage.leads}
         looks = (
-            (spot, self.verifier.begin(spot.area, spot.score, spot.contrast)) for spot in spots if spot not in known
+            (spot, self.verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed))
+            for spot in spots
+            if spot not in known
         )
         leads = [Lead(footage, spot, look, look.promising) for spot, look in looks]
         footage.leads += leads
@@ -75,7 +77,9 @@ class Verification:
         if (picture := self.picture(footage, spot.keyframe)) is None:
             return None
         # Odds of 0 from the atoms, which have not pointed here.
-        look = self._look(picture, replace(self.verifier.begin(spot.area, spot.score, spot.contrast), odds=0))
+        look = self._look(
+            picture, replace(self.verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed), odds=0)
+        )
         if look.odds + prior >= WORTH_REVISITING:
             look = self._look(picture, look)
         return Lead(footage, spot, replace(look, odds=look.odds + prior), open=False)

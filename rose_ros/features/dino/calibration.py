@@ -15,7 +15,7 @@ class Calibration:
 
 
 SHIPPED = Calibration(
-    spot={"score": 7.86, "contrast": -1.34, "plainness": 32.18, "commonness": 15.88, "offset": -52.04},
+    spot={"score": 7.86, "contrast": -1.34, "plainness": 32.18, "commonness": 15.88, "offset": -52.04, "unzoomed": 0.5},
     glance={
         "likeness": 10.84,
         "hue_pattern": 2.52,
@@ -29,6 +29,7 @@ SHIPPED = Calibration(
         "size": -0.18,
         "placed_colour": 5.92,
         "offset": -21.0,
+        "unzoomed": 0.74,
     },
     study={
         "likeness": 7.93,
@@ -48,6 +49,7 @@ SHIPPED = Calibration(
         "pooled_likeness": -2.6,
         "pooled_colour": -9.31,
         "offset": -68.7,
+        "unzoomed": 0.9,
     },
     worth_a_glance=-4.0,
     worth_a_study=-2.0,
