@@ -30,6 +30,7 @@ FIRMNESS = 0.1  # strong regularisation: there are only about a hundred objects,
 # A small object is hard to confirm and a large one easy to mistake for its like, so those cases weigh more.
 STRICT_HIT, LENIENT_MISS = 1.5, 2.0
 SHIFT = 0.6  # log odds, which puts the chosen balance of misses and false alarms at a confidence of 0.7
+UNZOOMED_SHIFT = 0.25  # more without windows, since fewer spots are then confirmed, rightly or wrongly
 
 
 def examples(rose, split, question):
@@ -76,7 +77,8 @@ def fit(by_query):
         slopes = (model.coef_[0] / spread).round(2)
         offset = round(float(model.intercept_[0] - slopes @ mean + SHIFT), 2)
         fitted[step] = dict(zip(names, slopes.tolist(), strict=True)) | {"offset": offset}
-        fitted[step]["unzoomed"] = extra_offset(fitted[step], [row for row in rows if row[2]["unzoomed"]])
+        extra = extra_offset(fitted[step], [row for row in rows if row[2]["unzoomed"]])
+        fitted[step]["unzoomed"] = round(extra + UNZOOMED_SHIFT * (step == "study"), 2)
     return fitted
 
 

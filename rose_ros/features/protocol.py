@@ -67,7 +67,9 @@ class Verifier(Protocol):
 
     spent: int  # patches that it has sent through the network
     detectors: Query  # what spots are scored with
-    least_score: float  # below this, no spot is worth a look
+
+    def least_score(self, zoomed: bool) -> float:
+        """Below this, no spot is worth a look."""
 
     def begin(self, area: Area, score: float, contrast: float, zoomed: bool) -> Look:
         """From the atoms alone: a spot's score, its excess over the usual in its keyframe, and if that has windows."""

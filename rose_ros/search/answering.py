@@ -1,5 +1,6 @@
 """From a search's evidence to the matches and places of its answer."""
 
+import math
 from dataclasses import replace
 
 from rose_ros.geometry.goals import stand_off
@@ -9,6 +10,7 @@ from rose_ros.search.candidate import Candidate
 from rose_ros.search.evidence import Evidence
 from rose_ros.search.places import Site
 
+ERROR_WEIGHT = 30  # log odds for a unit of error, in the order of the matches
 PATH_CLIPS = 20  # the newest around a place, whose poses say where the floor is free
 
 
@@ -20,8 +22,9 @@ def write_answer(evidence: Evidence, answer: Answer, top_k: int, latest: bool, s
     def merit(one: Candidate) -> tuple[float, ...]:
         judgement, lead, site = evidence.verification.judge(one.leads), leads[one], sites[one]
         newest = one.keyframes[lead.spot.keyframe][1] if latest and judgement.seen else 0
+        odds = math.log(max(judgement.confidence, 1e-12) / max(1 - judgement.confidence, 1e-12))
         stays = not site or site.gone_since is None
-        return judgement.seen, newest, stays, judgement.confidence, lead.look.odds, -one.error
+        return judgement.seen, newest, stays, odds - ERROR_WEIGHT * one.error
 
     def match(rank: int, one: Candidate) -> Match:
         judgement, lead = evidence.verification.judge(one.leads), leads[one]

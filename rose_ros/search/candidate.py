@@ -1,6 +1,5 @@
 """One clip on its way from a reconstruction error to a match."""
 
-import math
 from functools import cached_property
 
 from rose_ros import pixels
@@ -13,7 +12,7 @@ from rose_ros.pictures import Picture
 from rose_ros.recording.atom_map import AtomMap
 from rose_ros.records import SECOND, Area, Keyframe, Scope, Sighting
 from rose_ros.search.ranking import Ranked
-from rose_ros.search.spots import Spot, SpotFinder
+from rose_ros.search.spots import Least, Spot, SpotFinder
 from rose_ros.search.verifying import Lead
 
 BOX_MARGIN = 1.3  # areas are measured to hold the object's core, and its outline lies this much further out
@@ -48,7 +47,7 @@ class Candidate:
         ]
         return {n: one for n, one in enumerate(held) if in_scope(self._scope, *one)}
 
-    def spots(self, query: Query, groups: list[list[int]] | None = None, least: float = -math.inf) -> list[Spot]:
+    def spots(self, query: Query, groups: list[list[int]] | None = None, least: Least | None = None) -> list[Spot]:
         """The best in each group of keyframes; by default, in all as one. Empty if the clip has just been deleted."""
         groups = [list(self.keyframes)] if groups is None else groups
         stored = self._memory.arrays([self._number]) if any(groups) else {}

@@ -1,7 +1,6 @@
 """Where in a clip the object could be, going by the atoms alone."""
 
-import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import cv2
@@ -22,6 +21,8 @@ SAME = 0.35  # intersection over union from which two areas in a keyframe are on
 
 
 REPEAT = 0.93, 0.9  # cosines of two spots' atoms, and of their whole frames', from which they are near-duplicates
+
+Least = Callable[[bool], float]  # a score, for a keyframe without or with zoomed windows
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,14 @@ class SpotFinder:
         self._bounds += (1 - TOGETHER) * atom_map.most(self._heat)
         self._usual: dict[int, tuple[float, Floats]] = {}  # each keyframe's median heat and mean atom
 
-    def best(self, keyframes: Collection[int], least: float = -math.inf) -> list[Spot]:
+    def best(self, keyframes: Collection[int], least: Least | None = None) -> list[Spot]:
         """Distinct spots in these keyframes, best first. But for one, none is tried that cannot score `least`."""
         windows = np.flatnonzero(np.isin(self._map.keyframes, list(keyframes)))
         windows = windows[np.argsort(-self._bounds[windows], kind="stable")]
-        windows = windows[: max(1, np.count_nonzero(self._bounds[windows] >= least))]
+        if least:
+            zoomed = np.isin(self._map.keyframes[windows], self._map.keyframes[self.keyframes :])
+            worthwhile = self._bounds[windows] >= np.where(zoomed, least(True), least(False))
+            windows = windows[worthwhile] if worthwhile.any() else windows[:1]
         whole = windows < self.keyframes
         found = map(self._within, [*windows[whole][: TRIED[0]], *windows[~whole][: TRIED[1]]])
         spots: list[Spot] = []

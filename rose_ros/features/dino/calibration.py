@@ -10,7 +10,7 @@ class Calibration:
     spot: Weights  # from the atoms alone
     glance: Weights
     study: Weights
-    worth_a_glance: float  # log odds from the atoms
+    worth_a_glance: tuple[float, float]  # log odds from the atoms, without windows and with; whole frames tell less
     worth_a_study: float  # log odds after the glance
 
 
@@ -49,9 +49,9 @@ SHIPPED = Calibration(
         "pooled_likeness": -2.6,
         "pooled_colour": -9.31,
         "offset": -68.7,
-        "unzoomed": 0.9,
+        "unzoomed": 1.15,
     },
-    worth_a_glance=-4.0,
+    worth_a_glance=(-5.5, -4.0),
     worth_a_study=-2.0,
 )
 

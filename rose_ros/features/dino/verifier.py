@@ -42,13 +42,17 @@ class DinoVerifier:
             "commonness": float(query.weights @ background.chance(query.parts)),
             "plainness": fmean(view[0].plainness for view in self._views),
         }
-        lacking = self._fitted.worth_a_glance - self.begin(WHOLE, 0, 0, False).odds  # contrast only lowers odds
-        self.least_score = lacking / self._fitted.spot["score"]
+
+    def least_score(self, zoomed: bool) -> float:
+        lacking = (
+            self._fitted.worth_a_glance[zoomed] - self.begin(WHOLE, 0, 0, zoomed).odds
+        )  # contrast only lowers odds
+        return lacking / self._fitted.spot["score"]
 
     def begin(self, area: Area, score: float, contrast: float, zoomed: bool) -> Look:
         measures = {"score": score, "contrast": contrast, "unzoomed": float(not zoomed)} | self._traits
         odds = calibration.weigh(self._fitted.spot, measures)
-        return Look(area, odds, odds >= self._fitted.worth_a_glance, measures=measures)
+        return Look(area, odds, odds >= self._fitted.worth_a_glance[zoomed], measures=measures)
 
     def step(self, picture: Picture, look: Look) -> Look:
         if look.steps:
