@@ -30,7 +30,7 @@ FIRMNESS = 0.1  # strong regularisation: there are only about a hundred objects,
 # A small object is hard to confirm and a large one easy to mistake for its like, so those cases weigh more.
 STRICT_HIT, LENIENT_MISS = 1.5, 2.0
 SHIFT = 0.6  # log odds, which puts the chosen balance of misses and false alarms at a confidence of 0.7
-UNZOOMED_SHIFT = 0.25  # more without windows, since fewer spots are then confirmed, rightly or wrongly
+UNZOOMED_SHIFT = 0.1  # more without windows, since fewer spots are then confirmed, rightly or wrongly
 
 
 def examples(rose, split, question):

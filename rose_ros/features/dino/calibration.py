@@ -49,7 +49,7 @@ SHIPPED = Calibration(
         "pooled_likeness": -2.6,
         "pooled_colour": -9.31,
         "offset": -68.7,
-        "unzoomed": 1.15,
+        "unzoomed": 1.0,
     },
     worth_a_glance=(-5.5, -4.0),
     worth_a_study=-2.0,
