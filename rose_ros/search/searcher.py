@@ -66,6 +66,7 @@ class Searcher:
             if verifier := self.pipeline.front_end.verifier(query):
                 evidence = Evidence(self.ranker, query, scope, verifier, request.min_confidence, report)
                 answer = _Search(evidence, clips.shape[1], target).answer(request, self.pipeline.settings.standoff)
+                evidence.verification.picture.cache_clear()  # else they would wait for the cycle collector
             else:
                 answer = self._ranking(query, scope, request.top_k)
             if wipes == self.memory.forgetting.wipes or all(self.memory.has(one.clip.id) for one in answer.matches):

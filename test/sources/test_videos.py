@@ -10,7 +10,7 @@ from rose_ros.records import SECOND
 def write(path, frames, times_ms=None, rotation=0, codec="libx264", sound_s=0, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=10)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if times_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
