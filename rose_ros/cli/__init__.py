@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rose_ros.cli import bench, clips, index, objects, search
+from rose_ros.cli import bench, clips, index, objects, search, weights
 from rose_ros.cli.terminal import complain
 from rose_ros.errors import RoseError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 for command in (index.index, search.search, search.ask, objects.teach, objects.watch):
     app.command()(command)
-for command in (clips.info, clips.clips, clips.forget, clips.check, index.merge, index.weights, bench.bench):
+for command in (clips.info, clips.clips, clips.forget, clips.check, index.merge, weights.weights, bench.bench):
     app.command()(command)
 app.add_typer(objects.app, name="objects")
 

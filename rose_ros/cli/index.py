@@ -1,4 +1,4 @@
-"""Commands that fill a folder: `index`, `merge` and `weights`."""
+"""Commands that fill a memory: `index` and `merge`."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -58,14 +58,3 @@ def merge(
         refresh(target)
     say(f"Copied {count(copied, 'clip')} into {settings.folder}.")
     raise typer.Exit(1 if any(memory.damaged for memory in memories) else 0)
-
-
-def weights(
-    folder: Annotated[Path, typer.Argument(help="Where to write them.", file_okay=False)],
-    paper: Annotated[bool, typer.Option("--paper", help="Add the paper preset's VGG-16.")] = False,
-) -> None:
-    """Get the network's weights for an offline robot."""
-    from rose_ros.features.weights import export
-
-    size = sum(file.stat().st_size for file in export(folder, paper))
-    say(f"Wrote {size / 1e6:.0f} MB to {folder}. Copy that folder to the robot and set `weights` to it.")
