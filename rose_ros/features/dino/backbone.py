@@ -1,6 +1,5 @@
 """DINOv2-S on ONNX Runtime: patches in, tokens out."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,21 +9,16 @@ import numpy as np
 import PIL.Image
 from safetensors import safe_open
 
-from rose_ros.errors import RoseError
-from rose_ros.features import weights
+from rose_ros.features import onnx_session, weights
 from rose_ros.records import Floats, Image
 from rose_ros.settings import Settings
 from rose_ros.vectors import softmax
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # recent releases upload usage events unless this is set before the import
-import onnxruntime
 
 PATCH = 14  # px
 HEADS = 6
 MAX_ASPECT = 4  # a thinner image is stretched
 MEAN = np.tile(np.array([0.485, 0.456, 0.406], np.float32) * 255, PATCH * PATCH)
 SPREAD = np.tile(np.array([0.229, 0.224, 0.225], np.float32) * 255, PATCH * PATCH)
-CUDA = "CUDAExecutionProvider"
 
 
 @dataclass(frozen=True)
@@ -52,27 +46,9 @@ class Backbone:
         side = round((len(positions) - 1) ** 0.5)
         self._positions = (positions[1:] + bias).reshape(side, side, -1)
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = settings.threads
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # idle threads leave the cores to others
-        options.enable_mem_pattern = False  # a pattern is kept for every input size, without end
-
-        def start(provider: str, usual: str) -> onnxruntime.InferenceSession:
-            model = weights.converted(source, precision or usual)
-            return onnxruntime.InferenceSession(model, options, providers=[provider])
-
-        self.on_gpu = False
-        if settings.device != "cpu" and CUDA in onnxruntime.get_available_providers():
-            self._session = start(CUDA, "fp16")
-            self.on_gpu = CUDA in self._session.get_providers()  # the GPU build falls back to the CPU by itself
-        if not self.on_gpu:
-            if settings.device == "cuda":
-                raise RoseError(
-                    "device is cuda, but ONNX Runtime finds no GPU: install onnxruntime-gpu in place of onnxruntime"
-                )
-            self._session = start("CPUExecutionProvider", "int8")
+        gpu = onnx_session.start_on_gpu(lambda: weights.converted(source, precision or "fp16"), settings)
+        self.on_gpu = gpu is not None
+        self._session = gpu or onnx_session.start(weights.converted(source, precision or "int8"), settings.threads)
 
     def patches(self, image: Image) -> Patches:
         """An image whose sides are multiples of PATCH -> all its patches, row by row."""
