@@ -1,5 +1,6 @@
 """The SQLite file: connections for any thread, transactions, and its failures in the user's words."""
 
+import fcntl
 import os
 import sqlite3
 import threading
@@ -16,6 +17,7 @@ from rose_ros.memory.scope import add_functions
 FILE_NAME = "memory.db"
 PAGE = 4096  # bytes
 PATIENCE_S = 30.0  # for another writer's transaction
+BRIEF_S = 0.05  # other writers stand still for as long as a checkpoint waits
 
 
 class DiskError(RoseError):
@@ -70,11 +72,12 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """One transaction, on the disk when the block ends."""
-        with self._explained("write to"), self._borrow(writing=True) as db:
+        with self._explained("write to"), self._borrow(writing=True) as db, self._turn(PATIENCE_S):
             db.execute("BEGIN IMMEDIATE")
             yield db
             db.execute("COMMIT")
-            _empty_log(db, 0.05)
+            with suppress(sqlite3.OperationalError):  # no room to grow the file; the commit is safe in the log
+                _checkpoint(db)
 
     def create(self) -> None:
         if not self.file.exists():
@@ -96,18 +99,51 @@ class Database:
         with suppress(DamageError), self._explained("write to"), self._borrow(writing=True) as db:
             pages = max(1, step // PAGE)
             for _ in range(0, db.execute("PRAGMA freelist_count").fetchone()[0], pages):
-                db.executescript(f"PRAGMA incremental_vacuum({pages})")  # execute() would stop after one page
-                _empty_log(db, 0.05)
+                with self._turn(PATIENCE_S):
+                    db.executescript(f"PRAGMA incremental_vacuum({pages})")  # execute() would stop after one page
+                self._empty_log(db, BRIEF_S)
 
     def empty_log(self, wait_s: float = PATIENCE_S) -> bool:
         """Overwrites deleted pages in the file and cuts the log to nothing. False if a reader stood in the way."""
         with self._explained("write to"), self._borrow(writing=True) as db:
-            return _empty_log(db, wait_s)
+            return self._empty_log(db, wait_s)
 
     def log_size(self) -> int:
         with suppress(FileNotFoundError):
             return Path(f"{self.file}-wal").stat().st_size
         return 0
+
+    def _empty_log(self, db: sqlite3.Connection, wait_s: float) -> bool:
+        deadline = time.monotonic() + wait_s
+        try:
+            while True:
+                with suppress(TimeoutError), self._turn(BRIEF_S):
+                    if _checkpoint(db):
+                        return True
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.01)
+        except sqlite3.OperationalError:  # no room to grow the file; what was committed is safe in the log
+            return False
+
+    @contextmanager
+    def _turn(self, wait_s: float) -> Iterator[None]:
+        """Held for every write and checkpoint, so that no two overlap in any process.
+
+        SQLite's own locks let a checkpoint run beside a write, even a TRUNCATE one once it tires of waiting. Before
+        3.51.3 that can lose the write: sqlite.org/wal.html#walresetbug.
+        """
+        deadline = time.monotonic() + wait_s
+        handle = os.open(self.folder, os.O_RDONLY)  # not the file: closing that would drop SQLite's locks on it
+        try:
+            while not _lock(handle):
+                if time.monotonic() > deadline:
+                    raise TimeoutError("another writer keeps it locked")
+                time.sleep(0.002)
+            yield
+        finally:
+            fcntl.flock(handle, fcntl.LOCK_UN)  # a forked child may have the handle too
+            os.close(handle)
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
@@ -212,9 +248,10 @@ class Database:
                 if "locked" not in str(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
-        db.execute("BEGIN IMMEDIATE")
-        _upgrade(db, self._format(db))
-        db.execute("COMMIT")
+        with self._turn(PATIENCE_S):
+            db.execute("BEGIN IMMEDIATE")
+            _upgrade(db, self._format(db))
+            db.execute("COMMIT")
 
 
 def _connect(uri: str) -> _Connection:
@@ -237,16 +274,18 @@ def _blank() -> _Connection:
     return db
 
 
-def _empty_log(db: sqlite3.Connection, wait_s: float) -> bool:
-    deadline = time.monotonic() + wait_s
-    db.execute("PRAGMA busy_timeout = 50")  # other writers stand still for as long as a checkpoint waits
+def _lock(handle: int) -> bool:
     try:
-        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.01)
-        return True
-    except sqlite3.OperationalError:  # no room to grow the file; what was committed is safe in the log
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
         return False
+    return True
+
+
+def _checkpoint(db: sqlite3.Connection) -> bool:
+    """Cuts the log to nothing, unless a reader stands in the way."""
+    db.execute(f"PRAGMA busy_timeout = {BRIEF_S * 1000:.0f}")
+    try:
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     finally:
         db.execute(f"PRAGMA busy_timeout = {PATIENCE_S * 1000:.0f}")
