@@ -1,23 +1,25 @@
-"""Answers as one self-contained HTML page."""
+"""Answers, and an overview of footage, each as one self-contained HTML page."""
 
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import jinja2
 import numpy as np
 
 from rose_ros import pixels
-from rose_ros.cli import answers, plots
+from rose_ros.cli import answers, plots, times
+from rose_ros.cli.overview import Overview
+from rose_ros.cli.terminal import count
 from rose_ros.errors import RoseError
-from rose_ros.records import Answer, Photo, Pose
+from rose_ros.records import CALENDAR, SECOND, Answer, Photo, Pose
 
 
 @dataclass(frozen=True)
 class Result:
     label: str
-    photos: Sequence[Photo]  # none for a taught object
+    photos: Sequence[Photo]  # none for a taught object or a phrase
     answer: Answer
 
 
@@ -31,6 +33,14 @@ def check_target(file: Path) -> None:
 
 def write_page(file: Path, results: Sequence[Result], path: Sequence[Pose] = ()) -> None:
     """`path` is the robot's, as `Memory.path` gives it."""
+    _render(file, "page.html", results=results, path=path, headline=_headline, thumbnail=_thumbnail)
+
+
+def write_overview(file: Path, overview: Overview) -> None:
+    _render(file, "overview.html", overview=overview, times=times, count=count, second=SECOND)
+
+
+def _render(file: Path, template: str, **values: object) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rose_ros.cli", "."),
         autoescape=True,
@@ -38,10 +48,17 @@ def write_page(file: Path, results: Sequence[Result], path: Sequence[Pose] = ())
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("page.html").render(
-        results=results, path=path, words=answers, plots=plots, data_url=_data_url, thumbnail=_thumbnail
-    )
+    page = environment.get_template(template).render(words=answers, plots=plots, data_url=_data_url, **values)
     file.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _headline(answer: Answer) -> str:
+    """The verdict without the topic. A file is named only where the time counts from its start."""
+    clip = next((match.clip for match in answer.matches if match.seen), None)
+    if clip is None:
+        return answers.verdict(answer)
+    file = f" in {PurePath(clip.source).name}" if clip.start < CALENDAR and clip.source != clip.camera else ""
+    return answers.verdict(answer).replace(f" in {answers.show_source(clip)}", file, 1)
 
 
 def _data_url(jpeg: bytes) -> str:
