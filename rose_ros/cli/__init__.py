@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rose_ros.cli import bench, clips, index, objects, search, weights
+from rose_ros.cli import bench, browse, clips, index, objects, search, weights
 from rose_ros.cli.terminal import complain
 from rose_ros.errors import RoseError
 
@@ -21,6 +21,7 @@ for command in (index.index, search.search, search.ask, objects.teach, objects.w
     app.command()(command)
 for command in (clips.info, clips.clips, clips.forget, clips.check, index.merge, weights.weights, bench.bench):
     app.command()(command)
+app.command()(browse.browse)
 app.add_typer(objects.app, name="objects")
 
 
