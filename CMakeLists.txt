@@ -13,11 +13,6 @@ file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} msg/
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs)
 include(cmake/wheel_includes.cmake)
 
-# rosidl has already called ament_python_install_package(${PROJECT_NAME}), and a second call clashes. So lay the
-# hand-written files over the generated package, leaving out what an editable pip install generated among them.
-install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
-  PATTERN "__pycache__" EXCLUDE PATTERN "*.so" EXCLUDE PATTERN "msg" EXCLUDE PATTERN "srv" EXCLUDE
-  PATTERN "action" EXCLUDE)
 install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
 # The executables run on the venv that was active at build time, whichever Python `ros2 run` itself is on.
@@ -39,3 +34,11 @@ install_executable(rose rose_ros.cli bin)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
+
+# rosidl has already called ament_python_install_package(${PROJECT_NAME}), and up to Kilted a second call clashes. So
+# lay the hand-written files over the generated package, leaving out what an editable pip install generated among them.
+# This comes last: from Lyrical on, ament_package() installs the generated package, with an empty __init__.py.
+install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
+  PATTERN "__pycache__" EXCLUDE PATTERN "*.so" EXCLUDE
+  # --symlink-install matches patterns against files alone.
+  PATTERN "msg/*" EXCLUDE PATTERN "srv/*" EXCLUDE PATTERN "action/*" EXCLUDE)

@@ -5,7 +5,7 @@ python=${PYTHON:-python3}
 if [ "$(uname -sm)" = "Linux x86_64" ]; then
   # ROS comes from PyPI here, and must not mix with a distribution that this shell has sourced.
   unset ROS_DISTRO AMENT_PREFIX_PATH COLCON_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
-  unset FASTRTPS_DEFAULT_PROFILES_FILE ROS_DISCOVERY_SERVER _ROS_WHEELS_BOOTSTRAP_COMPLETE
+  unset FASTRTPS_DEFAULT_PROFILES_FILE FASTDDS_DEFAULT_PROFILES_FILE ROS_DISCOVERY_SERVER _ROS_WHEELS_BOOTSTRAP_COMPLETE
   [[ ${LD_LIBRARY_PATH:-} != *"/opt/ros/"* ]] || unset LD_LIBRARY_PATH
 fi
 
@@ -21,7 +21,7 @@ apt_install() {
 # install VENV EXTRAS: an editable install, made again only when the dependencies or the interfaces have changed.
 install() {
   local venv=$1 extras=$2 state
-  state=$(cd "$root" && cat pyproject.toml setup.py CMakeLists.txt msg/* srv/* action/* | cksum)
+  state=$(cd "$root" && cat pyproject.toml setup.py CMakeLists.txt cmake/requirements.txt msg/* srv/* action/* | cksum)
   [ "$(cat "$venv/installed" 2>/dev/null)" = "$state" ] && return
   command -v g++ >/dev/null || apt_install g++
   "$python" -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
