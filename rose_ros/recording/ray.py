@@ -19,6 +19,7 @@ from rose_ros.sources.footage import Remark, Source
 
 CONNECT_S = 10
 RETRIES = 3  # of a source whose worker died
+PRIVATE_IN = (2, 30), (2, 61)  # the first and last Ray that `_private` was checked against; pyproject.toml has them too
 
 
 def spread(
@@ -65,7 +66,7 @@ def _connect(address: str) -> Iterator[Any]:
     local: dict[str, Any] = (
         {"include_dashboard": False, "object_store_memory": 200 * 2**20} if address == "local" else {}
     )
-    with _private() if local else nullcontext():
+    with _private(ray.__version__) if local else nullcontext():
         try:
             if address not in ("local", "auto"):  # Ray itself tries a wrong address for many minutes
                 host, _, port = address.rpartition(":")
@@ -80,8 +81,14 @@ def _connect(address: str) -> Iterator[Any]:
 
 
 @contextmanager
-def _private() -> Iterator[None]:
-    """Keeps a local Ray to loopback. Ray has no public switch for either half of this."""
+def _private(version: str) -> Iterator[None]:
+    """Keeps a local Ray to loopback. Ray has no public switch for either half of this, so no other version starts."""
+    first, last = PRIVATE_IN
+    if not first <= tuple(map(int, version.split(".")[:2])) <= last:
+        raise RoseError(
+            f"Ray {version} is not known to stay off the network when it is local; in rose_ros's folder, run: "
+            "pip install '.[ray]', or start a cluster yourself and give its address"
+        )
     with (
         patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
         # It would take tasks from anyone on the network.

@@ -7,7 +7,7 @@ import pytest
 
 from rose_ros import Rose, RoseError
 
-pytest.importorskip("ray", reason="needs the ray extra")
+ray = pytest.importorskip("ray", reason="needs the ray extra")
 
 
 def test_ray_gives_the_serial_clips_on_loopback_though_a_worker_is_killed(tmp_path, videos):
@@ -52,3 +52,9 @@ def test_an_address_where_no_ray_listens_is_refused(tmp_path, videos):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(RoseError, match="cannot reach Ray"):
             rose.index(videos["cup"], ray=f"127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_ray_newer_than_was_checked_is_not_started(tmp_path, videos, monkeypatch):
+    monkeypatch.setattr(ray, "__version__", "2.100.0")
+    with Rose(tmp_path) as rose, pytest.raises(RoseError, match=r"Ray 2\.100\.0 is not known to stay off the network"):
+        rose.index(videos["cup"], ray="local")
