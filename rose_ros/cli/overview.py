@@ -107,7 +107,7 @@ def summarise(memory: Memory, scope: Scope) -> Overview:
     blank = sum(not one.jpeg for lane in lanes for one in lane.thumbnails)
     unplaced = sum(not moment.keyframe.viewpoint.pose for own in moments for moment in own)
     notes = {
-        f"left out {count(len(groups) - LANES, 'older source')} with {count(len(clips) - listed, 'clip')}; "
+        f"left out {count(len(groups) - LANES, 'more source')} with {count(len(clips) - listed, 'clip')}; "
         "--camera picks one": len(groups) > LANES,
         "the thumbnails are an even sample, and things may have passed between them; "
         "a narrower time or place shows more": read < listed or shown < sum(map(len, moments)),
@@ -121,7 +121,7 @@ def summarise(memory: Memory, scope: Scope) -> Overview:
         ),
         f"skipped {count(len(memory.damaged), 'damaged clip')}; `rose check` names them": memory.damaged,
     }
-    summary = f"{count(shown, 'keyframe')} from {count(len(clips), 'clip')}."
+    summary = f"{count(shown, 'keyframe')} from {count(listed, 'clip')}."
     if not clips:
         summary = "No footage is within the given time, camera or place." if memory.usage()[0] else "No footage."
     said = [*memory.left_out(scope), *(note for note, applies in notes.items() if applies)]
