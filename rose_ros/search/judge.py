@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rose_ros.records import Area, Verdict
+from rose_ros.records import Verdict
 
 SUPPORT = 0.5  # what a second keyframe's odds count for, since views of one thing err together
 
@@ -14,7 +14,6 @@ class Observation:
     """What is known of one spot in one keyframe."""
 
     keyframe: int
-    area: Area
     odds: float  # log odds that it shows the object
     verified: bool  # it has had the whole second look, without which nothing is seen
 

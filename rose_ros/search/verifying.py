@@ -42,7 +42,7 @@ class Lead:
 
     @property
     def observation(self) -> Observation:
-        return Observation(self.spot.keyframe, self.look.area, self.look.odds, self.look.final)
+        return Observation(self.spot.keyframe, self.look.odds, self.look.final)
 
 
 class Verification:

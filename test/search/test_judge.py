@@ -1,10 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose_ros.records import WHOLE
 from rose_ros.search.judge import Observation, judge, overall
 
-OBSERVATIONS = st.lists(st.builds(Observation, st.integers(0, 3), st.just(WHOLE), st.floats(-9, 9), st.booleans()))
+OBSERVATIONS = st.lists(st.builds(Observation, st.integers(0, 3), st.floats(-9, 9), st.booleans()))
 BARS = st.floats(0.01, 0.99)
 
 
@@ -21,12 +20,12 @@ def test_further_observations_never_lower_the_confidence(first, further, bar):
 
 
 def test_nothing_is_seen_without_the_whole_second_look():
-    assert not judge([Observation(0, WHOLE, 9, False)], 0.7).seen
+    assert not judge([Observation(0, 9, False)], 0.7).seen
 
 
 def test_two_keyframes_pool_their_odds_but_two_spots_of_one_keyframe_do_not():
     def near_misses(*keyframes):
-        return judge([Observation(keyframe, WHOLE, 0.6, True) for keyframe in keyframes], 0.7)
+        return judge([Observation(keyframe, 0.6, True) for keyframe in keyframes], 0.7)
 
     assert near_misses(0, 1).seen and not near_misses(0, 0).seen
     assert near_misses(0, 1, 2, 3) == near_misses(0, 1)  # a look-alike that stays in view gains no more
