@@ -2,12 +2,13 @@
 # docs/settings.md has the ranges, and the few that are not listed here.
 /**:
   ros__parameters:
-    # Image topics, raw or compressed. Usually given to the launch file as cameras:=...
+    # Image topics: raw, compressed or video. Usually given to the launch file as cameras:=...
     # cameras: [/camera/image_raw]
 
     # The memory's folder. By default ~/.ros/rose, and in another namespace a folder named after it.
     # memory: /data/rose
 
+    rotation: ""          # "90", "180" or "270" degrees clockwise, for a rolled camera that TF does not show as one
     clip_seconds: 30.0    # the longest clip
     detail: 1.0           # zooming in on small objects; 0 is cheapest, 2 reaches further
     pictures: true        # false: no pixels reach the disk

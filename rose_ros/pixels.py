@@ -63,6 +63,19 @@ def area_in(part: Area, outer: Area) -> Area:
     return left, top, right, bottom
 
 
+def turn(image: Image, turns: int) -> Image:
+    """By quarter turns clockwise."""
+    codes = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+    return cast(Image, cv2.rotate(image, codes[turns % 4])) if turns % 4 else image
+
+
+def turn_area(area: Area, turns: int) -> Area:
+    """Where `area` is once its image has had `turn`."""
+    for _ in range(turns % 4):
+        area = 1 - area[3], area[0], 1 - area[1], area[2]
+    return area
+
+
 def overlap(one: Sequence[float], other: Sequence[float]) -> float:
     """The size of what two areas share."""
     width, height = (min(one[n + 2], other[n + 2]) - max(one[n], other[n]) for n in (0, 1))

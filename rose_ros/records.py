@@ -49,6 +49,10 @@ class Viewpoint:
     base: Pose | None = None
     intrinsics: tuple[float, float, float, float] | None = None  # fx, fy, cx, cy as fractions of width and height
     depth: bytes = b""  # a coarse grid over the frame: see geometry/depth.py
+    distortion: tuple[float, ...] = ()  # see geometry/distortion.py
+    # Quarter turns clockwise that bring the frame upright. All of the above is of the frame as it came, while its
+    # features, its picture and every Area in it are upright.
+    turns: int = 0
 
     @property
     def pose(self) -> Pose | None:
@@ -63,6 +67,7 @@ class Frame:
     decode: Callable[[], Image]  # raises RoseError
     locate: Callable[[], Viewpoint] = Viewpoint
     shown: float = 0.0  # when a live camera took it, by `time.monotonic`
+    jumped: bool = False  # the camera's clock was set just before it, whether or not `stamp` shows that
 
 
 @dataclass(frozen=True)
@@ -166,8 +171,17 @@ class Sighting:
     size: tuple[int, int]  # width and height of the source's frame
     pose: Pose | None = None
     goal: Pose | None = None  # on the floor, facing the object: near it, or without a position where the base stood
-    picture: bytes = b""  # a JPEG of the whole frame, possibly scaled down; empty when none is kept
+    picture: bytes = b""  # a JPEG of the whole frame, upright and possibly scaled down; empty when none is kept
     position: Position | None = None  # of the object
+    turns: int = 0  # quarter turns clockwise from the source's frame to the picture
+
+    @property
+    def upright(self) -> tuple[tuple[int, int], Box]:
+        """`size` and `box` turned as the picture is, to draw on it or cut from it."""
+        (width, height), (x, y, across, down) = self.size, self.box
+        for _ in range(self.turns % 4):
+            width, height, x, y, across, down = height, width, height - y - down, x, down, across
+        return (width, height), (x, y, across, down)
 
 
 @dataclass(frozen=True)
@@ -197,7 +211,7 @@ class Place:
 class Progress:
     """Of a search that is under way."""
 
-    stage: Literal["searching", "following"]  # the second: going through later footage for what was found
+    stage: Literal["loading", "searching", "following"]  # the last: going through later footage for what was found
     looks: int
     confidence: float  # the highest so far
 

@@ -1,6 +1,7 @@
 """Every setting, declared once. ROS parameters, command options and the docs' table are made from this."""
 
 import difflib
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -44,7 +45,10 @@ class Settings:
     threads: int = setting(1, ALL, "Threads for the network, OpenCV, BLAS and FAISS.", span=(1, 256))
     device: str = setting("auto", ALL, "Where the network runs.", choices=("auto", "cpu", "cuda"))
 
-    cameras: tuple[str, ...] = setting((), LIVE, "Image topics, raw or compressed.")
+    cameras: tuple[str, ...] = setting((), LIVE, "Image topics: raw, compressed or video.")
+    rotation: str = setting(
+        "", RECORD, "Degrees clockwise that turn frames upright: `90`, or `/left/image=90,/up/image=0`. Empty: by TF."
+    )
     clip_seconds: float = setting(30.0, RECORD, "The longest clip, in seconds.", span=(1.0, 300.0))
     detail: float = setting(
         1.0,
@@ -93,6 +97,18 @@ class Settings:
                 raise RoseError(f"{entry.name} is {value}; it must be from {span[0]:g} to {span[1]:g}")
             if choices and value not in choices:
                 raise RoseError(f"{entry.name} is {value!r}; choose from {', '.join(filter(None, choices))}")
+        self.turns("")
+
+    def turns(self, camera: str) -> int | None:
+        """The quarter turns that `rotation` gives a topic, or with "" a video. None where it gives none."""
+        given = {}
+        for part in filter(str.strip, self.rotation.split(",")):
+            topic, _, degrees = (text.strip() for text in part.rpartition("="))
+            if not re.fullmatch(r"[-+]?(0|90|180|270)", degrees):
+                raise RoseError(f"rotation is {self.rotation!r}; give 0, 90, 180 or 270, or TOPIC=DEGREES for each")
+            given[topic.strip("/")] = int(degrees) // 90 % 4
+        nearest = max((name for name in given if f"{camera}/".startswith(f"/{name}/")), key=len, default="")
+        return given.get(nearest)
 
     @property
     def folder(self) -> Path:

@@ -29,6 +29,9 @@ def index(
     with Rose.open(settings) as rose, progress_bar("Indexing") as progress:
         rose.memory.budget.confirm = partial(confirm, yes=yes)
         report = rose.index(paths, topic or (), progress, ray)
+    for path, summary in report.summaries.items():
+        for line in (str(path), *(f"  {line}" for line in summary.lines(settings))):
+            say(line)
     for text in report.notes + report.problems:
         complain(text)
     if report.evicted:

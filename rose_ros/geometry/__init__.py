@@ -1,6 +1,7 @@
 """Where a frame was taken from, and where to drive to see it again. The same code serves bags and live robots."""
 
+from rose_ros.geometry.clock import nanoseconds
 from rose_ros.geometry.goals import goal
-from rose_ros.geometry.locator import POSE_TYPES, Locator, info_topic, nanoseconds
+from rose_ros.geometry.locator import POSE_TYPES, Locator, info_topic
 
 __all__ = ["POSE_TYPES", "Locator", "goal", "info_topic", "nanoseconds"]

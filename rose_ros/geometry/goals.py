@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from rose_ros.geometry.lens import Lens
 from rose_ros.geometry.positions import Body, View
-from rose_ros.geometry.rigid import OPTICAL, Rigid, rotate
+from rose_ros.geometry.rigid import OPTICAL, Rigid
+from rose_ros.geometry.upright import rolled
 from rose_ros.records import Box, Pose, Viewpoint
 
 USUAL_FOCAL_LENGTH = 0.75  # of the longer side, a view of 67 degrees; used without CameraInfo
@@ -15,7 +18,7 @@ SAME_SIDE = 0.3  # the cosine between a goal's bearing from the object and a vie
 
 
 def goal(viewpoint: Viewpoint, box: Box, size: tuple[int, int]) -> Pose | None:
-    """Where the base stood, on the floor, turned towards the middle of `box` in a frame of `size`.
+    """Where the base stood, on the floor, turned towards the middle of `box` in a source frame of `size`.
 
     Without a base the camera's place is used. Without the camera's pose it is taken to look ahead.
     """
@@ -24,10 +27,12 @@ def goal(viewpoint: Viewpoint, box: Box, size: tuple[int, int]) -> Pose | None:
         return None
     (x, y, box_width, box_height), (width, height) = box, size
     focal = USUAL_FOCAL_LENGTH * max(size)
-    fx, fy, cx, cy = viewpoint.intrinsics or (focal / width, focal / height, 0.5, 0.5)
-    ray = ((x + box_width / 2) / width - cx) / fx, ((y + box_height / 2) / height - cy) / fy, 1.0
-    lens = viewpoint.camera or Rigid(orientation=stand.orientation) @ OPTICAL
-    east, north, _ = rotate(lens.orientation, ray)
+    intrinsics = viewpoint.intrinsics or (focal / width, focal / height, 0.5, 0.5)
+    ahead = rolled((Rigid(orientation=stand.orientation) @ OPTICAL).orientation, viewpoint.turns)
+    camera = viewpoint.camera or replace(stand, orientation=ahead)
+    lens = Lens.of(replace(viewpoint, camera=camera, intrinsics=intrinsics, turns=0))
+    assert lens
+    east, north, _ = lens.unproject(((x + box_width / 2) / width, (y + box_height / 2) / height), 1) - lens.origin
     return _on_floor((stand.frame, stand.run), *stand.position[:2], math.atan2(north, east))
 
 

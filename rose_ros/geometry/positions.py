@@ -10,6 +10,7 @@ import numpy as np
 
 from rose_ros.geometry import depth
 from rose_ros.geometry.lens import Lens, Reals
+from rose_ros.pixels import turn_area
 from rose_ros.records import Area, Near, Position, Viewpoint
 
 LEAST_ERROR, RANGE_ERROR = 0.05, 0.025  # m, for the pose; and the share of a distance, for the sensor and the heading
@@ -63,7 +64,7 @@ class View:
         middle, ahead = lens.project(body.point)
         if ahead <= body.radius or not ((middle > 0) & (middle < 1)).all():
             return None
-        half = body.radius / ahead * lens.focal
+        half = body.radius / ahead * lens.scale_at(middle)
         left, top, right, bottom = np.r_[middle - half, middle + half].tolist()
         return cls(lens, (left, top, right, bottom), viewpoint.depth)
 
@@ -72,9 +73,13 @@ class View:
         return np.add(self.area[:2], self.area[2:]) / 2
 
     @cached_property
+    def scale(self) -> Reals:
+        return self.lens.scale_at(self.middle)
+
+    @cached_property
     def spread(self) -> float:
         """The object's radius for each metre of depth."""
-        return math.sqrt((np.subtract(self.area[2:], self.area[:2]) / self.lens.focal).prod()) / 2
+        return math.sqrt((np.subtract(self.area[2:], self.area[:2]) / self.scale).prod()) / 2
 
     @cached_property
     def ray(self) -> Reals:
@@ -94,7 +99,7 @@ class View:
     def measured(self) -> Reals:
         """(n,) the depths in its middle. Empty where too few are known."""
         left, top, right, bottom = (np.tile(self.middle, 2) * (1 - MIDDLE) + np.multiply(self.area, MIDDLE)).tolist()
-        depths = depth.within(self.depths, (left, top, right, bottom))
+        depths = depth.within(self.depths, turn_area((left, top, right, bottom), -self.lens.turns))
         known = depths[~np.isnan(depths)]
         return known if len(known) >= KNOWN * len(depths) else known[:0]
 
@@ -117,7 +122,7 @@ class View:
         middle, ahead = self.lens.project(body.point)
         if self.lens.world != body.world or ahead <= 0:
             return False
-        miss = math.hypot(*(middle - self.middle) / self.lens.focal) * ahead
+        miss = math.hypot(*(middle - self.middle) / self.scale) * ahead
         ratio = self.spread * float(ahead) / body.radius
         fits = ratio < SIZE_RATIO and (ratio > 1 / SIZE_RATIO or not self.is_whole)
         return bool(fits and miss <= 0.6 * body.radius + self.stray(float(ahead)))

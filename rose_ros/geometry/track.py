@@ -73,6 +73,10 @@ class Track:
         self._history = history
         self._lanes: list[list[Stretch]] = []  # the longest silent first
 
+    @property
+    def parents(self) -> list[str]:
+        return [lane[-1].parent for lane in self._lanes]
+
     def add(self, parent: str, stamp: int, values: Values, order: int) -> None:
         lanes = self._lanes
         index = next((n for n, lane in enumerate(lanes) if lane[-1].parent == parent), None)

@@ -52,6 +52,7 @@ def pack_keyframes(keyframes: Sequence[Keyframe]) -> bytes:
         view = key.viewpoint
         known = {"camera": _flat(view.camera), "base": _flat(view.base), "intrinsics": view.intrinsics}
         known |= {"depth": base64.b64encode(view.depth).decode(), "detections": list(map(vars, key.detections))}
+        known |= {"distortion": view.distortion, "turns": view.turns}
         records.append({"stamp": key.stamp, "size": key.size} | {name: one for name, one in known.items() if one})
     return zlib.compress(_json(records))
 
@@ -81,7 +82,8 @@ def _json(value: Any) -> bytes:
 
 def _keyframe(record: dict[str, Any]) -> Keyframe:
     intrinsics, depth = record.get("intrinsics"), base64.b64decode(record.get("depth", ""))
-    view = Viewpoint(_pose(record.get("camera")), _pose(record.get("base")), intrinsics and tuple(intrinsics), depth)
+    camera, base, distortion = _pose(record.get("camera")), _pose(record.get("base")), record.get("distortion", ())
+    view = Viewpoint(camera, base, intrinsics and tuple(intrinsics), depth, tuple(distortion), record.get("turns", 0))
     detections = tuple(Detection(**one | {"area": tuple(one["area"])}) for one in record.get("detections", ()))
     return Keyframe(record["stamp"], tuple(record["size"]), view, detections=detections)
 

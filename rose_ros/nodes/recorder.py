@@ -63,6 +63,7 @@ class Recorder:
             log.warning("still paused; call %s/resume", node.get_fully_qualified_name())
 
     def close(self) -> bool:
+        self._flush()
         done = self._recorder.close()
         self._transforms.close()
         if done:
@@ -74,8 +75,13 @@ class Recorder:
         self._recorder.close_silent_clips()
         self._transforms.refresh()
         for camera in self._cameras:
-            camera.follower.refresh()
+            camera.refresh()
         self._tracks.publish(self._recorder.tracks())
+
+    def _flush(self) -> None:
+        """Frames that wait for their clock to be judged belong to the time before now."""
+        for camera in self._cameras:
+            camera.live.flush()
 
     def _find_depth(self) -> None:
         published = image_topics(self._node)
@@ -83,14 +89,17 @@ class Recorder:
             camera.find_depth(published)
 
     def _pause(self, _: Any, response: Any) -> None:
+        self._flush()
         self._recorder.set_paused(True)
         response.message = "paused"
 
     def _resume(self, _: Any, response: Any) -> None:
+        self._flush()
         self._recorder.set_paused(False)
         response.message = "recording"
 
     def _split(self, _: Any, response: Any) -> None:
+        self._flush()
         self._recorder.split()
         response.message = "the open clips are closing"
 

@@ -104,7 +104,8 @@ def _objects(places: list[Place]) -> list[Marker]:
 
 def _annotated(verdict: Verdict, match: Match, sighting: Sighting) -> Image:
     picture = load_photo(sighting.picture).image.copy()
-    x, y, width, height = (round(value * picture.shape[1] / sighting.size[0]) for value in sighting.box)
+    size, box = sighting.upright
+    x, y, width, height = (round(value * picture.shape[1] / size[0]) for value in box)
     colour = GREEN if match.seen else AMBER
     cv2.rectangle(picture, (x, y), (x + width, y + height), colour, 2)
     label = f"{verdict.replace('_', ' ')} {match.confidence:.0%}"

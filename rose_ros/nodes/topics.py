@@ -1,8 +1,12 @@
 """Subscriptions that take their type and QoS from the publishers, as rosbag2's do."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -16,14 +20,40 @@ from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CompressedImage, Image
 
 from rose_ros.errors import RoseError
+from rose_ros.sources.schemas import IMAGE_TYPES
 
 IMAGES = (Image, CompressedImage)
 UNNAMED = "_NODE_NAME_UNKNOWN_"  # what rmw calls a node until discovery has brought its name
+PEEKED = 50  # messages: enough to hold each publisher of a busy /tf
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
+@cache
+def camera_kinds() -> tuple[type, ...]:
+    """The types of camera topics whose packages are installed."""
+    kinds = []
+    for name in IMAGE_TYPES:
+        package, _, kind = name.split("/")
+        with suppress(ImportError, AttributeError):
+            kinds.append(getattr(import_module(f"{package}.msg"), kind))
+    return tuple(kinds)
+
+
+def type_cure(kind: str) -> str:
+    """For a camera topic of a type that cannot be subscribed to."""
+    if kind not in IMAGE_TYPES:
+        return f"its type is {kind}; use the camera's Image or CompressedImage topic"
+    package = kind.partition("/")[0].replace("_", "-")
+    return f"its type, {kind}, is not installed; run: sudo apt install ros-$ROS_DISTRO-{package}"
+
+
+def ros_time(node: Node) -> int:
+    """Now. Simulated time that has not begun gives way to the wall clock."""
+    return int(node.get_clock().now().nanoseconds or time.time_ns())
 
 
 def resolve(node: Node, topic: str) -> str:
@@ -38,8 +68,7 @@ def resolve(node: Node, topic: str) -> str:
 
 def image_topics(node: Node) -> list[str]:
     """Those that have a publisher."""
-    wanted = {type_name(kind) for kind in IMAGES}
-    topics = [name for name, kinds in node.get_topic_names_and_types() if wanted & set(kinds)]
+    topics = [name for name, kinds in node.get_topic_names_and_types() if set(IMAGE_TYPES) & set(kinds)]
     # The search node's annotated picture is no camera.
     return sorted(t for t in topics if any(p.node_name != "search" for p in node.get_publishers_info_by_topic(t)))
 
@@ -51,10 +80,19 @@ def other_cameras(node: Node) -> str:
 
 
 class Follower:
-    """Subscribes once someone publishes one of `kinds`, and again when the offers change. Call `refresh` regularly."""
+    """Subscribes once someone publishes one of `kinds`, and again when the offers change. Call `refresh` regularly.
+
+    `packets` is the depth of the queue for a type that may hold video, if that is more.
+    """
 
     def __init__(
-        self, node: Node, topic: str, kinds: tuple[type, ...], callback: Callable[[Any], None], depth: int = 5
+        self,
+        node: Node,
+        topic: str,
+        kinds: tuple[type, ...],
+        callback: Callable[[Any], None],
+        depth: int = 5,
+        packets: int = 0,
     ) -> None:
         self.name = resolve(node, topic)
         self.lost = 0  # messages that never arrived
@@ -66,7 +104,7 @@ class Follower:
         self._topic = topic
         self._kinds = {type_name(kind): kind for kind in kinds}
         self._callback = callback
-        self._depth = depth
+        self._depth, self._packets = depth, packets
         self._terms: tuple[str, bool, bool] | None = None
         self._subscription: Any = None
 
@@ -94,7 +132,7 @@ class Follower:
         if self._terms != (kind, reliable, latched):
             self.close()
             qos = QoSProfile(
-                depth=self._depth,
+                depth=self._depth if kind.endswith(("/Image", "/RawImage")) else max(self._depth, self._packets),
                 reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
                 durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
             )
@@ -133,6 +171,7 @@ class PolledFollower(Follower):
     ) -> None:
         super().__init__(node, topic, kinds, callback, depth=min(keep, 400))  # Fast DDS holds no more by default
         self._waiting: deque[tuple[bytes, type]] = deque(maxlen=keep)
+        self._newest: deque[tuple[bytes, type, int]] = deque(maxlen=min(keep, PEEKED))  # each with its arrival
         self._lock = threading.Lock()
 
     def refresh(self) -> None:
@@ -148,11 +187,20 @@ class PolledFollower(Follower):
         for data, kind in waiting:
             self._callback(deserialize_message(data, kind))
 
+    def peek(self) -> list[tuple[Any, int]]:
+        """The last few messages since the last call, each with when it was collected. They are still delivered."""
+        with self._lock:
+            self._collect()
+            newest, self._newest = self._newest, deque(maxlen=self._newest.maxlen)
+        return [(deserialize_message(data, kind), arrival) for data, kind, arrival in newest]
+
     def _collect(self) -> None:
         if (subscription := self._subscription) is not None:
+            now = ros_time(self._node)
             with subscription.handle:
                 while taken := subscription.handle.take_message(subscription.msg_type, True):
                     self._waiting.append((taken[0], subscription.msg_type))
+                    self._newest.append((taken[0], subscription.msg_type, now))
 
     def _subscribe(self, kind: type, qos: QoSProfile) -> Any:
         return self._node.create_subscription(kind, self._topic, self._callback, qos, callback_group=Unattended())

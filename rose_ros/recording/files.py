@@ -10,10 +10,11 @@ from rose_ros.memory import Memory
 from rose_ros.recording.pipeline import Pipeline
 from rose_ros.recording.ray import spread
 from rose_ros.recording.replay import Advance, Step, learn
+from rose_ros.recording.summary import Summary
 from rose_ros.records import Clip
 from rose_ros.settings import Settings
-from rose_ros.sources.finding import find_sources
-from rose_ros.sources.footage import Remark, Source
+from rose_ros.sources.finding import find_all
+from rose_ros.sources.footage import Account, Remark, Skipped, Source
 
 Progress = Callable[[float, int], None]  # sources done, parts of one included, and their number
 
@@ -30,6 +31,7 @@ class Report:
     evicted: int = 0  # older clips that made room
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    summaries: dict[Path, Summary] = field(default_factory=dict)  # of each bag
 
     @property
     def ok(self) -> bool:
@@ -54,9 +56,11 @@ def index(
     report = Report()
     paths = [paths] if isinstance(paths, str | Path) else paths
     topics = [topics] if isinstance(topics, str) else topics
-    found = dict.fromkeys(item for path in paths for item in find_sources(path))
+    found = find_all(paths)
     sources = [item for item in found if isinstance(item, Source)]
-    report.sources, report.problems = len(sources), [item.text for item in found if isinstance(item, Remark)]
+    report.sources = len(sources)
+    for remark in (item for item in found if isinstance(item, Remark)):
+        report.add(remark)
     if not sources:
         return report
     memory.adopt(pipeline.identity)
@@ -71,6 +75,8 @@ def index(
         for source, step in steps:
             if isinstance(step, Remark):
                 report.add(step, source)
+            elif isinstance(step, Account | Skipped):
+                report.summaries.setdefault(source.path, Summary()).add(step)
             elif isinstance(step, Advance):
                 report.frames, done = report.frames + step.frames, done + step.share
                 if progress:
@@ -81,6 +87,8 @@ def index(
             else:
                 memory.put(step)
                 report.clips, report.keyframes = report.clips + 1, report.keyframes + len(step.keyframes)
+                if source.kind == "bag":
+                    report.summaries.setdefault(source.path, Summary()).count(step)
     memory.tidy()
     report.evicted = memory.budget.evicted - evicted
     return report

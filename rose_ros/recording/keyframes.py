@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from rose_ros.pixels import scale_down, sharpness
+from rose_ros.recording.overlays import Cells, Overlays
 from rose_ros.records import SECOND, Floats, Frame, Image, Viewpoint
 
 PREVIEW_SIDE, SOURCE_SIDE = 640, 3_840  # px, the long side; zooming has no use for more than the second
@@ -77,6 +78,7 @@ class Cutter:
         self._next_look: int | None = None
         self._lit = 0  # the latest look that showed anything
         self._still = 0  # the latest look that showed `_key` unchanged
+        self._overlays = Overlays(THUMBNAIL)
         self._covered = 0  # clips and holds account for the time before this
 
     @property
@@ -93,7 +95,7 @@ class Cutter:
         if self._last is not None:
             if -STEP < stamp - self._last <= 0:  # a repeat, or frames that overtook each other
                 return self._take()
-            if not 0 < stamp - self._last <= GAP:
+            if frame.jumped or not 0 < stamp - self._last <= GAP:
                 self._end()
         if self._best and stamp > self._due:
             self._let_out()
@@ -119,8 +121,8 @@ class Cutter:
                 self._end()
             self._next_look = stamp + REST
             return
-        self._lit = stamp
-        if self._key and self._key.shot.size == size and not _differs(thumbnail, self._key.thumbnail):
+        self._lit, clocks = stamp, self._overlays.look(stamp, preview)
+        if self._key and self._key.shot.size == size and not _differs(thumbnail, self._key.thumbnail, clocks):
             self._still, self._next_look = stamp, stamp + REST
             if stamp - self._covered >= PARKED:
                 self._hold()
@@ -169,11 +171,11 @@ class Cutter:
         return events
 
 
-def _differs(new: Floats, old: Floats) -> bool:
+def _differs(new: Floats, old: Floats, ignored: Cells) -> bool:
     """Whether two thumbnails differ by more than noise, flicker and a pixel of shake."""
     # A gain for each row, since mains flicker shows as bands under a rolling shutter.
     gain = np.median((new + NOISE) / (old + NOISE), axis=1, keepdims=True).clip(0.7, 1.4)
     relit = (old + NOISE) * gain - NOISE
     change = np.abs(new - new.clip(np.minimum(old, relit), np.maximum(old, relit)))  # highlights follow only part way
     contrast = cv2.morphologyEx(old, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return int(np.count_nonzero((change > NOISE + 0.15 * contrast).any(axis=2))) >= 2
+    return int(np.count_nonzero((change > NOISE + 0.15 * contrast).any(axis=2) & ~ignored)) >= 2

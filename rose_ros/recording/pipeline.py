@@ -7,6 +7,7 @@ from rose_ros import pictures, threads
 from rose_ros.features import make_front_end
 from rose_ros.features.protocol import Regions
 from rose_ros.models import make_model
+from rose_ros.pixels import turn
 from rose_ros.recording.builder import ClipBuilder
 from rose_ros.recording.keyframes import PARKED, Shot
 from rose_ros.recording.zoom import Chooser
@@ -22,7 +23,7 @@ Hurried = Callable[[], bool]  # whether other keyframes are waiting; zooming the
 class Described:
     keyframe: Keyframe
     windows: list[Regions]  # the whole frame first
-    image: Image
+    image: Image  # upright
 
     @property
     def zoomed(self) -> list[Area]:
@@ -54,11 +55,12 @@ class Pipeline:
         return Draft(ClipBuilder(self.model), Chooser(self.front_end, self.settings.detail))
 
     def add(self, shots: Sequence[tuple[Draft, Shot]], hurried: Hurried = bool) -> list[Described]:
-        """Describes keyframes, whole and zoomed, and adds each to its clip. No clip may be named twice."""
-        wholes = self.front_end.describe([shot.preview for _, shot in shots])
+        """Describes keyframes upright, whole and zoomed, and adds each to its clip. No clip may be named twice."""
+        located = [(shot, shot.locate()) for _, shot in shots]
+        wholes = self.front_end.describe([turn(shot.preview, view.turns) for shot, view in located])
         described = [
-            Described(Keyframe(shot.stamp, shot.size, shot.locate()), [whole], shot.image)
-            for (_, shot), whole in zip(shots, wholes, strict=True)
+            Described(Keyframe(shot.stamp, shot.size, view), [whole], turn(shot.image, view.turns))
+            for (shot, view), whole in zip(located, wholes, strict=True)
         ]
         wanted = [
             [] if hurried() else draft.chooser.choose(one.image, one.windows[0])

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 from rose_ros.errors import RoseError
+from rose_ros.geometry.upright import with_turns
 from rose_ros.memory.scope import text
 from rose_ros.recording.keyframes import Cut, Cutter, Event, Shot
 from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import SECOND, Clip, Frame, Recording
 from rose_ros.settings import Settings
-from rose_ros.sources.footage import Remark, Source, Taken
-from rose_ros.sources.reading import read
+from rose_ros.sources.footage import Account, Item, Remark, Skipped, Source, Taken
+from rose_ros.sources.reading import read_with_accounts
 
 MAX_STAMP = 2**32 * SECOND  # the most that a ROS header holds
 MAX_WAITING = 256_000_000  # bytes of one camera's keyframes: 30 s of 1080p
@@ -31,7 +32,7 @@ class Advance:
 
 
 # A Clip alone is one that the memory has. The same source always gives the same steps, so a retry can skip ahead.
-Step = Recording | Clip | Remark | Advance
+Step = Recording | Clip | Remark | Account | Skipped | Advance
 
 
 class Sink(Protocol[Result]):
@@ -69,24 +70,24 @@ class Learner:
 def learn(
     source: Source, pipeline: Pipeline, settings: Settings, topics: Sequence[str], known: Callable[[str], bool]
 ) -> Iterator[Step]:
-    return cut(source, read(source, settings, topics), settings, partial(Learner, pipeline, known))
+    return cut(source, read_with_accounts(source, settings, topics), settings, partial(Learner, pipeline, known))
 
 
 def cut(
-    source: Source, items: Iterable[Taken | Remark], settings: Settings, sink: Callable[[], Sink[Result]]
-) -> Iterator[Result | Remark | Advance]:
+    source: Source, items: Iterable[Item], settings: Settings, sink: Callable[[], Sink[Result]]
+) -> Iterator[Result | Remark | Account | Skipped | Advance]:
     """What a new `sink` makes of each clip in a source's frames."""
     cameras: dict[str, _Camera[Result]] = {}
     name = text(str(source.path))
     origin, frames, told = None, 0, 0.0
     for item in items:
-        if isinstance(item, Remark):
+        if not isinstance(item, Taken):
             yield item
             continue
         origin = item.frame.stamp if origin is None else origin
         if item.camera not in cameras:
             blank = Clip("", name, 0, 0, 0, item.camera, settings.robot, origin)
-            cameras[item.camera] = _Camera(blank, settings.clip_seconds, sink)
+            cameras[item.camera] = _Camera(blank, settings, sink)
         yield from cameras[item.camera].push(item.frame)
         frames += 1
         if item.done >= told + 0.02:
@@ -106,8 +107,9 @@ def cut(
 class _Camera(Generic[Result]):
     """Gathers one camera's events into whole clips. A clip waits for the next one, as it may yet be held."""
 
-    def __init__(self, blank: Clip, clip_seconds: float, sink: Callable[[], Sink[Result]]) -> None:
-        self._cutter = Cutter(clip_seconds)
+    def __init__(self, blank: Clip, settings: Settings, sink: Callable[[], Sink[Result]]) -> None:
+        self._cutter = Cutter(settings.clip_seconds)
+        self._turns = settings.turns(blank.camera)
         self._clip = blank
         self._new_sink, self._sink = sink, sink()
         self._previews: list[tuple[int, bytes]] = []  # each keyframe's stamp and pixels, for the ID
@@ -118,7 +120,7 @@ class _Camera(Generic[Result]):
         try:
             if abs(frame.stamp) > MAX_STAMP:
                 raise RoseError(f"the stamp {frame.stamp / SECOND:g} s is not a time")
-            events = self._cutter.push(frame)
+            events = self._cutter.push(with_turns(frame, self._turns))
         except RoseError as error:
             self.errors, self.error = self.errors + 1, self.error or str(error)
         else:
@@ -148,5 +150,6 @@ class _Camera(Generic[Result]):
         digest = hashlib.sha256(f"{clip.camera} {clip.start} {clip.end} {[stamp for stamp, _ in previews]}".encode())
         for _, pixels in previews:
             digest.update(pixels)
+        digest.update(bytes(self._turns or 0))  # footage that was indexed on its side can be indexed again, upright
         self._previews, self._sink, self._closed, self.clips = [], self._new_sink(), False, self.clips + 1
         return sink.finish(replace(clip, id=digest.hexdigest()[:16]))

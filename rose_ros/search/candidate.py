@@ -19,10 +19,11 @@ BOX_MARGIN = 1.3  # areas are measured to hold the object's core, and its outlin
 
 
 def sighting_at(keyframe: Keyframe, last_seen: int, area: Area, picture: Picture | None, sharp: bool) -> Sighting:
-    """A `sharp` picture has the zoomed windows in it, and takes longer."""
-    box, view = pixels.frame_box(area, keyframe.size, BOX_MARGIN), keyframe.viewpoint
+    """`area` is in the upright frame. A `sharp` picture has the zoomed windows in it, and takes longer."""
+    size, view = keyframe.size, keyframe.viewpoint
+    box = pixels.frame_box(pixels.turn_area(area, -view.turns), size, BOX_MARGIN)
     jpeg = pixels.to_jpeg(picture.render((0, 0, *picture.size)) if sharp else picture.whole) if picture else b""
-    return Sighting(keyframe.stamp, last_seen, box, keyframe.size, view.pose, goal(view, box, keyframe.size), jpeg)
+    return Sighting(keyframe.stamp, last_seen, box, size, view.pose, goal(view, box, size), jpeg, turns=view.turns)
 
 
 class Candidate:
@@ -37,6 +38,8 @@ class Candidate:
     def keyframes(self) -> dict[int, tuple[Keyframe, int]]:
         """Those in scope, by index, each with the time until which the view stayed the same."""
         stored = self._memory.keyframes(self.clip.id)
+        if self.clip.open:  # it may have grown since it was ranked, past the times that the answer says it covers
+            stored = [keyframe for keyframe in stored if keyframe.stamp <= self.clip.end]
         # A change is noticed within a second, so a longer wait for the next keyframe means that nothing changed.
         ends = [keyframe.stamp - 3 * SECOND // 2 for keyframe in stored[1:]] + [self.clip.held_until]
         # Or that keyframes were dropped, and then the view lasted until the hole at most.

@@ -29,15 +29,17 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rose_ros.errors import RoseError
 from rose_ros.geometry import nanoseconds
 from rose_ros.limits import MAX_MESSAGE_BYTES
+from rose_ros.records import SECOND
+from rose_ros.sources import schemas
 from rose_ros.sources.images import LIMIT
 
-TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 TOO_LARGE = b"too large to read"  # stands in for the data of a message over MAX_MESSAGE_BYTES
 UNPACKERS: dict[str, Callable[[io.BytesIO], Any]] = {"zstd": zstandard.open, "lz4": lz4.frame.open, "bz2": bz2.open}
 ROS1_PACKINGS = {b"BZh": "bz2", b"\x04\x22\x4d": "lz4"}  # by a chunk's first bytes
 MCAP_MESSAGE_FIELDS = 22  # bytes before the data
 MCAP_CHUNK_FIELDS = 40  # bytes before the records, if they are not packed
 MCAP_PACKING = slice(28, 32)  # among those, the length of the packing's name
+STAMP_END = 12  # bytes into a message
 BLOCK = 1 << 20  # bytes
 
 Wanted = Callable[[str, str], bool]  # of a topic and its type
@@ -48,23 +50,47 @@ class Message(NamedTuple):
     type: str
     logged: int  # when the recorder got it
     data: bytes
-    ros1: bool = False
+    encoding: str = "cdr"
+    schema: tuple[bytes, str] = (b"", "")  # with its name; only protobuf needs it
+
+    @property
+    def is_readable(self) -> bool:
+        return self.encoding in ("cdr", "ros1", "json", "protobuf")
 
     @property
     def stamp(self) -> int:
-        """Of a message that begins with a header. 0 if it is damaged."""
-        with suppress(RoseError):
-            return nanoseconds(self.parse().header.stamp)
+        """Of a message that begins with a header; in ROS's own encodings, with no parsing. 0 if it is damaged."""
+        with suppress(RoseError, struct.error, zstandard.ZstdError), schemas.checking():
+            if self.encoding not in ("cdr", "ros1"):
+                return nanoseconds(schemas.standard(self.parse()).header.stamp)
+            head = zstandard.open(io.BytesIO(self.data)).read(STAMP_END) if self._is_packed else self.data
+            # Four bytes come first: the kind of CDR, or the number in a ROS 1 header.
+            start = 0 if self.encoding == "ros1" and self.type.startswith(schemas.FOXGLOVE) else 4
+            big_endian = self.encoding == "cdr" and head[1:2] == b"\0"
+            sec, nanosec = struct.unpack_from(">iI" if big_endian else "<iI", head, start)
+            return 0 if head == TOO_LARGE else int(sec * SECOND + nanosec)
         return 0
 
+    @property
+    def after_stamp(self) -> bytes:
+        """Equal for two messages that differ only in their stamps, where that shows without parsing."""
+        return self.data[STAMP_END:] if self.encoding in ("cdr", "ros1") else self.data
+
+    @property
+    def _is_packed(self) -> bool:
+        return self.encoding == "cdr" and self.data.startswith(zstandard.FRAME_HEADER)  # by rosbag2, each by itself
+
     def parse(self) -> Any:
-        """Only standard types are read, so a bag needs no definitions of its own."""
-        store, data = _typestore(self.ros1), self.data
+        """Only well-known types are read, so a ROS bag needs no definitions of its own."""
+        data, ros1 = self.data, self.encoding == "ros1"
         try:
-            if not self.ros1 and data.startswith(zstandard.FRAME_HEADER):  # rosbag2's compression of each message
-                data = _unpack_message(data)
-            if data != TOO_LARGE:
-                return (store.deserialize_ros1 if self.ros1 else store.deserialize_cdr)(data, self.type)
+            if (data := _unpack_message(data) if self._is_packed else data) != TOO_LARGE:
+                if self.encoding == "json":
+                    return schemas.parse_json(data)
+                if self.encoding == "protobuf":
+                    return schemas.protobuf_parser(*self.schema)(data)
+                store = _typestore(ros1)
+                return (store.deserialize_ros1 if ros1 else store.deserialize_cdr)(data, self.type)
         except Exception:  # the generated parsers raise whatever their first bad offset causes
             raise RoseError(f"a message of {len(data)} bytes is not a whole {self.type}") from None
         raise RoseError(f"a message is too large to unpack; {LIMIT}")
@@ -86,8 +112,8 @@ def read_messages(file: Path, wanted: Wanted) -> Iterator[Message]:
 @cache
 def _typestore(ros1: bool) -> Any:
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
-    for name in TF_TYPES:
-        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
+    for name, fields in schemas.DEFINITIONS.items():
+        store.register(get_types_from_msg(fields.replace(", ", "\n"), name))
     return store
 
 
@@ -111,19 +137,20 @@ def _skip(stream: IO[bytes], count: int) -> int:
 
 
 def _mcap(file: Path, wanted: Wanted) -> Iterator[Message]:
-    types: dict[int, str] = {}
-    channels: dict[int, tuple[str, str, bool]] = {}
+    known: dict[int, tuple[bytes, str]] = {}  # schemas
+    channels: dict[int, Message] = {}
     with _open(file) as stream:
         read_magic(ReadDataStream(stream))
         for record in _mcap_records(stream):
             if isinstance(record, mcap.records.Message):
                 if channel := channels.get(record.channel_id):
-                    yield Message(channel[0], channel[1], record.log_time, record.data, channel[2])
+                    yield channel._replace(logged=record.log_time, data=record.data)
             elif isinstance(record, mcap.records.Schema):
-                package, _, name = record.name.replace("/msg/", "/").partition("/")  # ROS 1 has no "msg"
-                types[record.id] = f"{package}/msg/{name}"
-            elif isinstance(record, mcap.records.Channel) and wanted(record.topic, types.get(record.schema_id, "")):
-                channels[record.id] = record.topic, types.get(record.schema_id, ""), record.message_encoding == "ros1"
+                known[record.id] = record.data, record.name
+            elif isinstance(record, mcap.records.Channel):
+                schema = known.get(record.schema_id, (b"", ""))
+                if wanted(record.topic, kind := schemas.type_name(schema[1])):
+                    channels[record.id] = Message(record.topic, kind, 0, b"", record.message_encoding or "cdr", schema)
 
 
 def _mcap_records(stream: IO[bytes], in_chunk: bool = False) -> Iterator[object]:
@@ -203,7 +230,7 @@ def _ros1(file: Path, wanted: Wanted) -> Iterator[Message]:
         reader.chunks = {place: chunk._replace(decompressor=_ros1_chunk) for place, chunk in reader.chunks.items()}
         if connections := [each for each in reader.connections if wanted(each.topic, each.msgtype)]:
             for connection, logged, data in reader.messages(connections):
-                yield Message(connection.topic, connection.msgtype, logged, data, ros1=True)
+                yield Message(connection.topic, connection.msgtype, logged, data, "ros1")
 
 
 def _ros1_chunk(data: bytes) -> bytes:

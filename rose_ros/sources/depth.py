@@ -1,6 +1,5 @@
 """Depth images: which topic is a camera's, which message is a frame's, and what it says. For bags and live alike."""
 
-import logging
 import struct
 from collections import deque
 from collections.abc import Callable, Collection
@@ -16,7 +15,8 @@ from rose_ros.geometry import depth
 from rose_ros.geometry.lens import Lens
 from rose_ros.records import SECOND, Floats, Viewpoint
 from rose_ros.settings import Settings
-from rose_ros.sources import images
+from rose_ros.sources import images, schemas
+from rose_ros.transports import base_topic
 
 # Within a namespace of the camera, the best first: RealSense, OpenNI, ZED, OAK and Gazebo.
 USUAL = (
@@ -32,28 +32,28 @@ USUAL = (
     "depth_image",
     "depth",
 )
-TRANSPORTS = "", "/compressedDepth", "/compressed"
+TRANSPORTS = "", "/compressedDepth", "/zstd", "/compressed"  # that can carry 16 bits
 LEVELS = 4  # of namespaces above a camera's topic, as in ZED's rgb/color/rect/image
 UNITS = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}  # REP 118: millimetres or metres
 HEADER = struct.Struct("<iff")  # of compressedDepth; a 32FC1 depth is the first float / (value - the second)
 MAX_SKEW = SECOND // 10  # between a frame and its depth image
 RECENT_IMAGES, RECENT_FRAMES = 8, 16  # that wait for each other, since either may arrive first
 
-log = logging.getLogger(__name__)
-
 
 def find_topic(camera: str, topics: Collection[str], settings: Settings) -> str:
     """The camera's depth topic among `topics`, or empty."""
-    if not settings.depth:
-        return ""
+    offered = (name + transport for name in candidates(camera, settings) for transport in TRANSPORTS)
+    found = (topic for topic in offered if topic in topics and base_topic(topic) != base_topic(camera))
+    return next(found, "") if settings.depth else ""
+
+
+def candidates(camera: str, settings: Settings) -> list[str]:
+    """The names that its depth topic may have, the best first."""
     if named := ["/" + name.strip().lstrip("/") for name in settings.depth_topic.split(",") if name.strip()]:
-        candidates = [max(named, key=lambda name: len(commonprefix([name, camera])))]  # noqa: RUF071
-    else:
-        parts = camera.removesuffix("/compressed").split("/")[:-1]
-        spaces = ["/".join(parts[:n]) for n in range(len(parts), 1, -1)][:LEVELS] or [""]
-        candidates = [f"{space}/{name}" for space in spaces for name in USUAL]
-    offered = (name + transport for name in candidates for transport in TRANSPORTS)
-    return next((topic for topic in offered if topic in topics and topic != camera), "")
+        return [max(named, key=lambda name: len(commonprefix([name, camera])))]  # noqa: RUF071
+    parts = base_topic(camera).split("/")[:-1]
+    spaces = ["/".join(parts[:n]) for n in range(len(parts), 1, -1)][:LEVELS] or [""]
+    return [f"{space}/{name}" for space in spaces for name in USUAL]
 
 
 def decode(msg: Any) -> Floats:
@@ -124,9 +124,10 @@ class _Frame:
 
     def locate(self) -> Viewpoint:
         viewpoint = self._locate()
-        if not self._packed and (image := self._image) and (colour := Lens.of(viewpoint)):
+        if not self._packed and (image := self._image) and (colour := Lens.of(replace(viewpoint, turns=0))):
             try:
-                self._packed, self._image = self._register(image, viewpoint, colour), None
+                with schemas.checking():
+                    self._packed, self._image = self._register(image, viewpoint, colour), None
                 self._pairing.used += 1
                 self._pairing.problem = ""
             except RoseError as error:
@@ -136,10 +137,10 @@ class _Frame:
     def _register(self, image: _Image, viewpoint: Viewpoint, colour: Lens) -> bytes:
         """Through the world, which also takes out the camera's motion between the two stamps."""
         _, parse, locate = image
-        msg = parse()
+        msg = images.unpacked(schemas.standard(parse()))
         own = locate(msg.header.frame_id)
         if msg.header.frame_id == self._frame_id:
-            own = Viewpoint(own.camera or viewpoint.camera, None, own.intrinsics or viewpoint.intrinsics)
-        if (source := Lens.of(own)) is None or source.world != colour.world:
+            own = replace(own if own.intrinsics else viewpoint, camera=own.camera or viewpoint.camera)
+        if (source := Lens.of(replace(own, turns=0))) is None or source.world != colour.world:
             raise RoseError(f"it is not aligned, and its frame {msg.header.frame_id!r} lacks TF or CameraInfo")
         return depth.pack(decode(msg), source, colour)

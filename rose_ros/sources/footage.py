@@ -1,10 +1,14 @@
 """What every reader of recorded footage takes and gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from rose_ros.records import Frame
+from rose_ros.settings import Settings
+
+NAMED = 20  # in one line
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,66 @@ class Remark:
 
     text: str
     lost: bool = False
+
+
+@dataclass(frozen=True)
+class Account:
+    """How one camera topic fared. The shares are of a few frames, spread over all of it."""
+
+    camera: str
+    form: str = ""  # its encoding or format
+    size: tuple[int, int] | None = None  # of a frame that was decoded
+    problem: str = ""  # why that frame could not be
+    frames: int = 0
+    rate: float = 0.0  # Hz, by the stamps
+    missing: int = 0  # frames, going by the gaps in the stamps
+    lead: int = 0  # of its stamps over their arrival, at the least delay
+    clock: str = ""  # how its stamps are corrected
+    poses: str = ""  # where they come from, and their frame
+    placed: float = 0.0  # the share with a pose
+    aimed: float = 0.0  # the share with the camera's own pose
+    pose_problem: str = ""  # why the others lack that, and the cure
+    calibrated: bool = False
+    turns: int = 0  # that TF gives most frames
+    depth_topic: str = ""
+    measured: float = 0.0  # the share with depth
+    depth_problem: str = ""
+
+    def describe(self, settings: Settings) -> str:
+        turns = self.turns if (given := settings.turns(self.camera)) is None else given
+        parts = [
+            f"{self.frames:,} frame{'s' * (self.frames != 1)}" + (f" at {self.rate:.3g} Hz" if self.rate else ""),
+            "{}x{}".format(*self.size) if self.size else "",
+            self.form.removeprefix("video ").replace(";", ",").partition(" compressed")[0].strip(),
+            f"turned upright by {90 * turns} degrees" if turns else "",
+        ]
+        return ", ".join(filter(None, parts))
+
+    @property
+    def why_no_depth(self) -> str:
+        if not self.aimed:
+            return "it needs the camera's own pose"
+        if not self.calibrated:
+            return "it needs the camera's CameraInfo"
+        return self.depth_problem.partition(": ")[2] or "none of its images is within 0.1 s of a frame"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Image topics that there is an everyday reason to leave."""
+
+    reasons: dict[str, str]  # by topic
+
+    @property
+    def lines(self) -> list[str]:
+        topics: dict[str, list[str]] = {}
+        for topic, reason in self.reasons.items():
+            topics.setdefault(reason, []).append(topic)
+        return [f"{reason}: {some(names)}" for reason, names in topics.items()]
+
+
+Item = Taken | Remark | Account | Skipped
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED:,} more" if names[NAMED:] else "")

@@ -1,20 +1,25 @@
 """Pixels of `sensor_msgs` images, raw or compressed. Messages may come from rclpy or from rosbags."""
 
 import io
+import struct
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import PIL.Image
+import zstandard
 from numpy.typing import NDArray
 from PIL import ImageMode, TiffImagePlugin
 
 from rose_ros.errors import RoseError
-from rose_ros.limits import MAX_IMAGE_BYTES
+from rose_ros.limits import MAX_IMAGE_BYTES, MAX_MESSAGE_BYTES
 from rose_ros.records import Image
+from rose_ros.sources import infrared
 
 # Pillow warns below our own limit, which `open_picture` enforces.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
@@ -57,7 +62,18 @@ LAYOUTS = {f"{name}{8 * depth}": Layout(n, depth, code) for name, (n, code) in C
 }
 PLANAR = ("nv12", "nv21")
 DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1", "compresseddepth")
-VIDEO = ("264", "265", "hevc", "avc", "av1", "vp8", "vp9", "theora")
+# FFmpeg's decoder, and what a label may call the codec or its encoder.
+CODECS = {
+    "h264": ("264", "avc"),
+    "hevc": ("265", "hevc"),
+    "libdav1d": ("av1",),
+    "vp9": ("vp9",),
+    "vp8": ("vp8", "libvpx"),
+    "mjpeg": ("video mjpeg",),
+    "mpeg4": ("mpeg4",),
+}
+ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, and the length of the encoding that follows
+DEPTH_HEADER = 12  # bytes before compressedDepth's PNG
 FRAME_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 LIMIT = f"the limit is {MAX_IMAGE_BYTES // 10**6} MB, or {MAX_IMAGE_BYTES // 3 // 10**6} megapixels of 8-bit colour"
 
@@ -66,15 +82,69 @@ def is_raw(msg: Any) -> bool:
     return hasattr(msg, "encoding")
 
 
+def label(msg: Any) -> str:
+    return str(msg.encoding if is_raw(msg) else msg.format)[:80]
+
+
+def video_codec(msg: Any) -> str:
+    """FFmpeg's decoder for a message that holds video packets, or empty. Some drivers put them into an Image."""
+    text = label(msg).lower()
+    return next((codec for codec, words in CODECS.items() if any(word in text for word in words)), "")
+
+
 def check_kind(msg: Any) -> None:
     """Raises NotACamera for depth, video packets and unknown encodings. Reads no pixels."""
-    label = (msg.encoding if is_raw(msg) else msg.format)[:80]
-    if any(word in label.lower() for word in DEPTH):
-        raise NotACamera(f"{label} is a depth encoding; use the camera's colour or mono topic")
-    if any(word in label.lower() for word in VIDEO):
-        raise NotACamera(f"{label} is a video codec; use the camera's raw, JPEG or PNG topic")
-    if is_raw(msg) and label.lower() not in LAYOUTS:
-        raise NotACamera(f"the encoding {label!r} is unknown; use an RGB, BGR, mono, YUV 4:2:2, NV12 or Bayer topic")
+    text = label(msg)
+    if any(word in text.lower() for word in DEPTH):
+        raise NotACamera(f"{text} is a depth encoding; use the camera's colour or mono topic")
+    if video_codec(msg):
+        raise NotACamera(f"{text} is a video codec, whose packets are no images by themselves; use raw, JPEG or PNG")
+    if text.lower().startswith(("video ", "theora")):
+        raise NotACamera(f"{text} is not read; use the camera's raw, JPEG, PNG, H.264 or H.265 topic")
+    if is_raw(msg) and text.lower() not in LAYOUTS:
+        raise NotACamera(f"the encoding {text!r} is unknown; use an RGB, BGR, mono, YUV 4:2:2, NV12 or Bayer topic")
+
+
+def unpacked(msg: Any) -> Any:
+    """The Image within a message of the zstd transport, which despite its name has long used gzip. Others as given."""
+    if is_raw(msg) or msg.format.strip().lower() != "zstd":
+        return msg
+    data = bytes(msg.data)
+    try:
+        height, width, is_bigendian, step, length = ZSTD_HEADER.unpack_from(data)
+        encoding, body = data[ZSTD_HEADER.size :][:length].decode(), data[ZSTD_HEADER.size + length :]
+        checked_bytes(width, height)
+        most = min(max(1, step * height * 3 // 2), MAX_MESSAGE_BYTES)  # with a plane of chroma
+        if body.startswith(zstandard.FRAME_HEADER):
+            pixels = zstandard.open(io.BytesIO(body)).read(most)
+        else:
+            pixels = zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(body, most)  # gzip or zlib
+    except (struct.error, UnicodeError, zlib.error, zstandard.ZstdError):
+        raise RoseError(f"the {len(data)} bytes of the zstd image are damaged") from None
+    sizes = {"height": height, "width": width, "step": step, "is_bigendian": is_bigendian}
+    return SimpleNamespace(header=msg.header, encoding=encoding, data=pixels, **sizes)
+
+
+def is_infrared(msg: Any, topic: str) -> bool:
+    """Whether a message is labelled 16UC1, as depth is, and yet is a camera's."""
+    text = label(msg).lower()
+    if not text.startswith("16uc1"):
+        return False
+    if (named := infrared.by_name(topic)) is not None or "compresseddepth" in text:
+        return bool(named)
+    grey = as_mono16(msg)
+    return infrared.by_content((_stored_values(grey) if is_raw(grey) else _decoded_values(grey))[..., 0])
+
+
+def as_mono16(msg: Any) -> Any:
+    """A 16UC1 message under the label of a camera. Others as given."""
+    text = label(msg).lower()
+    if not text.startswith("16uc1"):
+        return msg
+    if not is_raw(msg):
+        return SimpleNamespace(format="mono16", data=msg.data[DEPTH_HEADER if "compresseddepth" in text else 0 :])
+    fields = {name: getattr(msg, name) for name in ("height", "width", "step", "is_bigendian", "data")}
+    return SimpleNamespace(encoding="mono16", **fields)
 
 
 def checked_bytes(width: int, height: int, pixel_bytes: int = 3) -> int:
@@ -118,14 +188,29 @@ def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     """8- or 16-bit values -> 8-bit. Sensors often fill only the low 10, 12 or 14 bits, and no header says so."""
     if values.dtype == np.uint8:
         return values
-    used = int(values.max()).bit_length()
     result = np.empty(values.shape, np.uint8)
-    np.right_shift(values, max(10, used + used % 2) - 8, out=result, casting="unsafe")  # with no 16-bit copy
+    np.right_shift(values, _spare_bits(values), out=result, casting="unsafe")  # with no 16-bit copy
     return result
+
+
+def _spare_bits(values: NDArray[Any]) -> int:
+    used = int(values.max()).bit_length()
+    return max(10, used + used % 2) - 8
+
+
+def _camera_bytes(values: NDArray[Any], encoding: str) -> NDArray[np.uint8]:
+    """As `to_bytes`, but 16-bit grey, which is mostly infrared, is given contrast where it would have none."""
+    deep_grey = values.dtype != np.uint8 and encoding.startswith("mono")
+    stretched = infrared.stretch(values[..., 0], _spare_bits(values)) if deep_grey else None
+    return to_bytes(values) if stretched is None else stretched[..., None]
 
 
 def raw_values(msg: Any) -> NDArray[np.uint8]:
     """Image -> (rows, width, channels) in the message's own colour layout, without padding."""
+    return _camera_bytes(_stored_values(msg), msg.encoding.lower())
+
+
+def _stored_values(msg: Any) -> NDArray[Any]:
     frame_bytes(msg)
     encoding, width, height, step = msg.encoding.lower(), int(msg.width), int(msg.height), int(msg.step)
     channels, depth, _ = LAYOUTS[encoding]
@@ -141,8 +226,7 @@ def raw_values(msg: Any) -> NDArray[np.uint8]:
     if data.size < rows * step:
         raise RoseError(f"the data is {data.size} bytes, but {width}x{height} {encoding} takes {rows * step}")
     packed = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
-    values = packed.view(f"{'>' if msg.is_bigendian else '<'}u{depth}")
-    return to_bytes(values).reshape(rows, width, channels)
+    return packed.view(f"{'>' if msg.is_bigendian else '<'}u{depth}").reshape(rows, width, channels)
 
 
 def decode_raw(msg: Any) -> Image:
@@ -152,18 +236,27 @@ def decode_raw(msg: Any) -> Image:
 
 def decode_compressed(msg: Any) -> Image:
     """`sensor_msgs/CompressedImage` -> RGB."""
+    values = _decoded_values(msg)
+    # image_transport writes "<the camera's encoding>; <codec> compressed <what it converted that to, if anything>".
+    original, _, packing = msg.format.lower().partition(";")
+    converted = packing.partition("compressed")[2].strip()
+    if values.shape[2] == 1:
+        is_mosaic = original.startswith("bayer") and original in LAYOUTS and not converted.startswith("mono")
+        encoding = original if is_mosaic else "mono8"
+    else:
+        order = converted or (original if "tiff" in packing else "")
+        encoding = ("rgb" if order.startswith("rgb") else "bgr") + ("a8" if values.shape[2] == 4 else "8")
+    return _to_rgb(_camera_bytes(values, encoding), encoding)
+
+
+def _decoded_values(msg: Any) -> NDArray[Any]:
     frame_bytes(msg)
     decoded = None
     with suppress(cv2.error):
         decoded = cv2.imdecode(np.frombuffer(msg.data, np.uint8), cv2.IMREAD_UNCHANGED)
     if decoded is None or decoded.dtype not in (np.uint8, np.uint16):
         raise RoseError(f"the {len(msg.data)} bytes of the compressed image are damaged, or not 8- or 16-bit")
-    values = np.atleast_3d(to_bytes(decoded))
-    # image_transport writes "<the camera's encoding>; <codec> compressed <the order that it gave the codec>".
-    original, _, packing = msg.format.lower().partition(";")
-    if values.shape[2] == 1:
-        return _to_rgb(values, original if original.startswith("bayer") and original in LAYOUTS else "mono8")
-    return _to_rgb(values, ("rgb" if "compressed rgb" in packing else "bgr") + ("a8" if values.shape[2] == 4 else "8"))
+    return np.atleast_3d(decoded)
 
 
 def decode(msg: Any) -> Image:

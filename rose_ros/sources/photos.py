@@ -49,6 +49,7 @@ def load_photo(file: str | Path | bytes, box: Box | None = None, *, full_size: b
 
 def photo_from_message(msg: Any) -> Photo:
     """An Image or a CompressedImage -> a photo. A compressed one may hold any file that `load_photo` reads."""
+    msg = images.unpacked(msg)
     images.check_kind(msg)
     if not images.is_raw(msg):
         return Photo(images.decode_compressed(msg)) if _from_camera(msg) else load_photo(bytes(msg.data))
@@ -61,6 +62,7 @@ def photo_from_message(msg: Any) -> Photo:
 
 def photo_bytes(msg: Any) -> int:
     """How many bytes decoding the message would give, from its header alone. Raises if that is over the limit."""
+    msg = images.unpacked(msg)
     if images.is_raw(msg) or _from_camera(msg):
         return images.frame_bytes(msg)
     images.check_kind(msg)

@@ -4,11 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from rose_ros.errors import RoseError
 from rose_ros.settings import Settings
-from rose_ros.sources.footage import Remark, Source, Taken
+from rose_ros.sources.footage import Item, Remark, Source, Taken
 
 
 def read(source: Source, settings: Settings, topics: Sequence[str] = ()) -> Iterator[Taken | Remark]:
-    """Each reader's libraries are imported only when it is needed."""
+    return (item for item in read_with_accounts(source, settings, topics) if isinstance(item, Taken | Remark))
+
+
+def read_with_accounts(source: Source, settings: Settings, topics: Sequence[str] = ()) -> Iterator[Item]:
+    """Also what a bag's topics served as. Each reader's libraries are imported only when it is needed."""
     try:
         if source.kind == "bag":
             from rose_ros.sources.bags import read_bag

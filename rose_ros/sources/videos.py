@@ -1,4 +1,4 @@
-"""Frames from a video file, upright and stamped with their time from its start."""
+"""Frames from a video file, as a player shows them, and stamped with their time from its start."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
 
 from rose_ros.errors import RoseError
-from rose_ros.limits import MAX_PIXELS
-from rose_ros.records import SECOND, Frame, Image
+from rose_ros.records import SECOND, Frame
+from rose_ros.sources.display import BOUNDED, Display, check_size
 from rose_ros.sources.footage import Remark, Taken
-from rose_ros.sources.images import LIMIT, checked_bytes
+from rose_ros.sources.images import LIMIT
 
 SLACK = 0.5  # seconds by which a whole file's packets may fall short of its stated length
-BOUNDED = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg decodes while it opens a file, and a stream may change its size
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise. Python 3.10 gets no later one.
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
@@ -37,13 +35,13 @@ def read_video(path: Path, threads: int = 1) -> Iterator[Taken | Remark]:
             raise RoseError("it holds no video that can be decoded")
         codec = stream.codec_context
         if codec.width:
-            _check_size(codec.width, codec.height, codec.format)
+            check_size(codec.width, codec.height, codec.format)
         codec.options, codec.thread_count = dict(BOUNDED), threads
         yield from _frames(container, stream, max(1, path.stat().st_size), threads)
 
 
 def _frames(container: Any, stream: Any, size: int, threads: int) -> Iterator[Taken | Remark]:
-    convert = partial(_convert, av.video.reformatter.VideoReformatter(), threads)
+    convert = Display(threads, float(stream.sample_aspect_ratio or 1)).show
     period = 1 / (stream.guessed_rate or Fraction(25))
     first, time = None, -period  # exact fractions of a second
     reached, position, damaged = 0.0, 0, False
@@ -80,16 +78,3 @@ def _is_cut_off(container: Any, stream: Any, reached: float) -> bool:
     if container.format.name == "avi":  # whose length FFmpeg guesses anew from the size of the file
         return bool(not stream.frames or reached < stream.frames * stream.time_base - SLACK)
     return bool(container.duration and reached and reached < container.duration / av.time_base - SLACK)
-
-
-def _check_size(width: int, height: int, layout: av.VideoFormat | None) -> None:
-    checked_bytes(width, height, -(-layout.padded_bits_per_pixel // 8) if layout else 0)
-
-
-def _convert(reformatter: Any, threads: int, frame: av.VideoFrame) -> Image:
-    _check_size(frame.width, frame.height, frame.format)
-    try:
-        image = reformatter.reformat(frame, format="rgb24", threads=threads).to_ndarray()
-    except av.FFmpegError as error:
-        raise RoseError(f"{frame.format.name} pixels cannot be converted ({error.strerror})") from None
-    return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))

@@ -238,3 +238,91 @@ def test_intrinsics_are_fractions_and_an_uncalibrated_camera_has_none():
     robot.add_camera_info("/cam/image", Msg(width=640, height=480, k=np.array([320, 0, 160, 0, 120, 360, 0, 0, 1])))
     assert robot.at(1).intrinsics == (0.5, 0.25, 0.25, 0.75)
     assert {info_topic("/cam/image"), info_topic("/cam/image_raw/compressed")} == {"/cam/camera_info"}
+
+
+def roll(degrees, pitch=0, optical=True):
+    turn = Rotation.from_euler("xy", [degrees, pitch], degrees=True)
+    return tuple((turn * Rotation.from_quat(OPTICAL) if optical else turn).as_quat())
+
+
+@given(st.integers(0, 3), st.floats(-40, 40), st.floats(-60, 60), st.booleans())
+def test_a_rolled_mount_gives_the_nearest_quarter_turn_with_or_without_odometry(turns, tilt, pitch, drives):
+    robot = Robot(roll(90 * turns + tilt, pitch))
+    robot.drive([1] * drives)
+    assert robot.at(1).turns == turns
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_rolled_housing_is_known_by_its_optical_child(degrees):
+    robot = Robot(roll(degrees, optical=False), "camera_link")
+    robot.link(None, "camera_link", "camera_optical_frame", (0, 0, 0), OPTICAL)
+    robot.drive([1])
+    assert robot.at(1).turns == degrees // 90
+    assert Rotation.from_quat(robot.at(1).camera.orientation).apply([0, 0, 1]) == pytest.approx((1, 0, 0))
+
+
+def test_a_camera_that_looks_straight_down_is_not_turned():
+    assert Robot(roll(90, 85)).at(1).turns == 0
+
+
+def tree(*links, **settings):
+    """A robot of only these links. Those from a world move."""
+    robot = Robot.__new__(Robot)
+    Locator.__init__(robot, Settings(**settings), "boot")
+    robot.order = 0
+    for n, (parent, child, *turn) in enumerate(links):
+        moves = parent.rpartition("/")[2].startswith(("odom", "map"))
+        robot.link(1 if moves else None, parent, child, (n + 1, 0, 0), *turn)
+    return robot
+
+
+def test_a_hand_held_camera_is_turned_by_gravity_but_not_in_a_world_that_is_its_first_view():
+    assert tree(("map", "optical", roll(-90))).viewpoint("/image", "optical", SECOND).turns == 3
+    robot = tree(("map", "optical"))
+    robot.link(2, "map", "optical", (0, 0, 0), Rotation.from_euler("y", 90, degrees=True).as_quat())
+    assert [robot.viewpoint("/image", "optical", time * SECOND).turns for time in (1, 2)] == [0, 0]
+
+
+def test_a_level_camera_in_a_world_whose_z_points_down_is_not_turned():
+    robot = tree(("odom", "base_link", (1, 0, 0, 0)), ("base_link", "optical", OPTICAL))
+    assert robot.viewpoint("/image", "optical", SECOND).turns == 0
+
+
+TWO_ROBOTS = [("map", "r1/base_link"), ("map", "r2/base_link")]
+NAMED_OTHERWISE = {  # links, the images' topic and frame_id, and the x of the camera and the base
+    "prefixed base": ([("r1/odom", "r1/base_link"), ("r1/base_link", "eye", OPTICAL)], "/image", "eye", 3, 1),
+    "prefixed base only": ([("odom", "r1_base_link")], "/image", "usb_cam", None, 1),
+    "footprint only": ([("odom", "base_footprint")], "/image", "", None, 1),
+    "frame without its prefix": ([*TWO_ROBOTS[:1], ("r1/base_link", "r1/eye", OPTICAL)], "/image", "eye", 3, 1),
+    "frame with a prefix": ([("odom", "base_link"), ("base_link", "eye", OPTICAL)], "/image", "r1/eye", 3, 1),
+    "gazebo": ([("odom", "base_link"), ("base_link", "camera_link")], "/image", "bot/camera_link/rgb", 3, 1),
+    "stem": ([("odom", "base_link"), ("base_link", "cam_optical_frame", OPTICAL)], "/image", "cam", 3, 1),
+    "lone camera": ([("map", "left_optical", OPTICAL)], "/image", "webcam", 1, None),
+    "lone body": ([("odom", "vehicle"), ("vehicle", "lidar")], "/image", "webcam", None, 1),
+    "robot by topic": (TWO_ROBOTS, "/r2/image", "webcam", None, 2),
+    "robot by tree": ([*TWO_ROBOTS, ("r2/base_link", "eye", OPTICAL)], "/image", "eye", 5, 2),
+    "camera on a wall": ([*TWO_ROBOTS[:1], ("map", "optical", OPTICAL)], "/image", "optical", 2, None),
+}
+
+
+@pytest.mark.parametrize("case", NAMED_OTHERWISE)
+def test_a_frame_under_another_name_serves_where_only_one_can_be_meant(case):
+    links, topic, frame_id, *expected = NAMED_OTHERWISE[case]
+    view = tree(*links).viewpoint(topic, frame_id, SECOND)
+    assert [pose and pose.position[0] for pose in (view.camera, view.base)] == expected
+
+
+@pytest.mark.parametrize(
+    ("links", "time", "reason"),
+    [
+        ([], 1, "there is no TF"),
+        (TWO_ROBOTS, 1, "any of r1/base_link, r2/base_link; set base_frame"),
+        ([("map", "tag")], 1, "neither 'eye' nor 'base_link', only map, tag"),
+        ([("base_link", "eye")], 1, "TF ends at 'base_link'"),
+        ([("odom", "base_link"), ("base_link", "eye")], 9, "no transform of 'base_link' within 0.5 s"),
+    ],
+)
+def test_no_pose_has_its_reason(links, time, reason):
+    robot = tree(*links)
+    assert robot.viewpoint("/image", "eye", time * SECOND).pose is None
+    assert reason in robot.why("/image", "eye", time * SECOND)

@@ -140,3 +140,34 @@ def test_any_stream_gives_whole_clips_within_the_length(steps, clip_seconds):
     lit = [step for step, picture in steps if picture]
     assert len(shots(events + last)) >= (steps[:1] != [] and steps[0][1] != 0)
     assert len(shots(events + last)) >= sum(step in (4, -9) for step in lit)
+
+
+def with_clock(image, seconds, place=(380, 28), scale=0.7, colour=(255, 255, 255), decimals=0):
+    image, (minutes, rest) = image.copy(), divmod(seconds + 3585, 60)
+    text = f"2024-01-01 {11 + int(minutes) // 60}:{int(minutes) % 60:02}:{rest:06.3f}"[: 19 + decimals + bool(decimals)]
+    for shade, stroke in ((0, 0, 0), 4), (colour, 2):
+        cv2.putText(image, text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, shade, stroke, cv2.LINE_AA)
+    return image
+
+
+@pytest.mark.parametrize(
+    ("clock", "most"),
+    [
+        ({}, 2),
+        ({"place": (10, 465), "scale": 1.3, "colour": (255, 255, 0)}, 2),
+        ({"place": (10, 20), "scale": 0.45}, 2),
+        ({"place": (200, 440), "decimals": 2}, 2),
+        ({"place": (150, 250)}, 4),
+    ],
+)
+def test_a_burned_in_clock_leaves_a_camera_parked(clock, most):
+    events, _ = play(np.arange(150) / 5, lambda time: with_clock(VIEW, time, **clock))
+    assert len(shots(events)) <= most
+    assert isinstance(events[-1], Hold) and events[-1].until > 29 * SECOND
+
+
+@pytest.mark.parametrize("box", [(80, 300, 28, 28), (40, 8, 28, 28), (560, 60, 28, 28)])
+def test_an_object_that_comes_and_goes_beside_a_clock_is_noticed_both_times(box):
+    shown = footage.place(VIEW, "cup", box)
+    events, _ = play(np.arange(90) / 5, lambda time: with_clock(shown if 8 <= time < 13 else VIEW, time))
+    assert [int(time) for time in shots(events) if time > 3] == [8, 13]

@@ -11,6 +11,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from rose_ros.records import SECOND
 
+PACKET = "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\nuint8 flags\nbool is_bigendian\nuint8[] data"  # noqa: E501
+FOXGLOVE = "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
+
 
 class Ros:
     """Builds the messages of ROS 2 or ROS 1, and writes them to bags. Times are seconds after START."""
@@ -21,6 +24,9 @@ class Ros:
         self.ros1 = ros1
         self.store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
         self.store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
+        self.store.register(get_types_from_msg(PACKET, "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"))
+        for name in "CompressedImage", "CompressedVideo":
+            self.store.register(get_types_from_msg(FOXGLOVE, f"foxglove_msgs/msg/{name}"))
 
     def make(self, name, *values):
         return self.store.types[name.replace("/", "/msg/")](*values)

@@ -1,9 +1,11 @@
+import itertools
+
 import numpy as np
 import PIL.Image
 import pytest
 
 from rose_ros.records import SECOND
-from rose_ros.sources.finding import find_sources
+from rose_ros.sources.finding import find_all, find_sources
 from rose_ros.sources.folders import read_images
 from rose_ros.sources.footage import Taken
 
@@ -108,3 +110,28 @@ def test_a_folder_is_searched_for_recordings(tmp_path):
 
 def test_an_empty_or_missing_folder_is_a_loss(tmp_path):
     assert [remark.lost for path in (tmp_path, tmp_path / "no") for remark in find_sources(path)] == [True, True]
+
+
+def test_what_is_skipped_is_named(tmp_path):
+    for name in "a.mp4", "notes.txt", "b.raw", ".hidden", "x_0.db3", "x_0.db3-wal":
+        (tmp_path / name).touch()
+    *sources, remark = find_all([tmp_path])
+    assert (len(sources), remark.lost, remark.text.rpartition(": ")[2]) == (2, False, "b.raw, notes.txt")
+
+
+@pytest.mark.parametrize(
+    "bags",
+    [
+        [[f"{n}_my_run_2026_01_31-10_{59 - n}_00.mcap" for n in range(12)]],
+        [["3_a_2026_01_31-10_00_00.db3", "4_a_2026_01_31-10_01_00.db3.zstd"]],  # the oldest parts were deleted
+        [[f"{n}_a_2026_01_{day}-10_0{n}_00.mcap" for n in range(2)] for day in (30, 31)],
+        [["a_0.mcap", "a_1.mcap"], ["b_0.mcap", "b_1.mcap"], ["c.mcap"]],
+        [["2017-12-29-01-43-23_0.bag", "2017-12-29-02-43-23_1.bag"]],
+        [["r_1.mcap"], ["r_2.mcap"]],
+    ],
+)
+def test_the_parts_of_a_split_bag_are_joined_in_a_folder_or_as_a_list_of_files(tmp_path, bags):
+    for name in itertools.chain(*bags):
+        (tmp_path / name).touch()
+    for paths in [tmp_path], sorted(tmp_path.iterdir()):
+        assert sorted([file.name for file in source.files] for source in find_all(paths)) == bags

@@ -168,3 +168,15 @@ def test_any_damage_to_a_compressed_image_gives_an_image_or_an_error(ros, pictur
     for place, value in damage.items():
         data[place % len(data)] = value
     assert_result_or_error(ros.compressed(bytes(data[:length]), label))
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "bgr8", "rgba8", "rgb16", "bayer_rggb8"])
+def test_the_tiff_transport_keeps_the_cameras_own_layout(ros, picture, encoding):
+    data = cv2.imencode(".tiff", encode(picture, encoding))[1].tobytes()
+    assert error(images.decode(ros.compressed(data, f"{encoding}; tiff compressed ")), picture) == 0
+
+
+def test_bayer_that_the_jpeg_transport_made_grey_is_no_mosaic(ros):
+    grey = np.random.default_rng(0).integers(0, 255, (48, 64), np.uint8)
+    data = cv2.imencode(".jpg", grey)[1].tobytes()
+    assert np.ptp(images.decode(ros.compressed(data, "bayer_rggb8; jpeg compressed mono8")), axis=2).max() == 0

@@ -1,18 +1,24 @@
+import struct
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 
 from rose_ros.records import SECOND
 
 
-def write(path, frames, times_ms=None, rotation=0, codec="libx264", sound_s=0, **options):
+def write(path, frames, times_ms=None, rotation=0, codec="libx264", sound_s=0, aspect=None, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=10)
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if times_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
+        if codec == "mjpeg":
+            stream.codec_context.pix_fmt = "yuvj420p"
         if rotation:
             stream.set_display_rotation(rotation)
         if sound_s:
@@ -105,3 +111,48 @@ def test_random_damage_gives_frames_or_remarks(tmp_path, read, picture, suffix):
         data.tofile(tmp_path / f"b.{suffix}")
         taken, remarks = read(tmp_path / f"b.{suffix}")
         assert remarks or taken[0].frame.decode().shape[2] == 3
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_each_display_matrix_is_applied(tmp_path, read, picture, turns, mirrored):
+    stored = np.rot90(picture[:, ::-1] if mirrored else picture, turns)
+    data = bytearray(write(tmp_path / "a.mp4", [stored] * 2).read_bytes())
+    # A stored (x, y) times this matrix is where it is shown: so many quarter turns clockwise, and then the mirror.
+    (a, b), (c, d) = np.linalg.matrix_power([[0, 1], [-1, 0]], turns) @ np.diag([-1 if mirrored else 1, 1]) << 16
+    struct.pack_into(">9i", data, data.rindex(b"tkhd") + 44, a, b, 0, c, d, 0, 0, 0, 1 << 30)
+    (tmp_path / "a.mp4").write_bytes(data)
+    assert np.abs(read(tmp_path / "a.mp4")[0][0].frame.decode().astype(int) - picture).mean() < 4
+
+
+@pytest.mark.parametrize(("width", "rotation"), [(32, 0), (96, 0), (32, 90)])
+def test_oblong_pixels_are_shown_square(tmp_path, read, picture, width, rotation):
+    file = write(tmp_path / "a.mp4", [cv2.resize(picture, (width, 48))] * 2, None, rotation, aspect=Fraction(64, width))
+    assert np.abs(read(file)[0][0].frame.decode().astype(int) - np.rot90(picture, rotation // 90)).mean() < 4
+
+
+def test_hdr_gets_the_colours_of_the_scene(tmp_path, read, picture):
+    """HDR10 with white at 203 nits, by the formulas of BT.2087 and BT.2100."""
+    wide = (picture / 255) ** 2.2 @ np.array([[0.627, 0.069, 0.016], [0.329, 0.92, 0.088], [0.044, 0.011, 0.896]])
+    power = (wide * 203 / 10_000) ** (2610 / 16384)
+    signal = ((107 / 128 + 2413 / 128 * power) / (1 + 2392 / 128 * power)) ** (2523 / 32)
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=10)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = 64, 48, "yuv444p10le"
+        codec.color_trc, codec.color_primaries, codec.colorspace, codec.color_range = 16, 9, 9, 1
+        luma = signal @ [0.2627, 0.678, 0.0593]
+        chroma = [512 + 896 * (signal[..., n] - luma) / span for n, span in ((2, 1.8814), (0, 1.4746))]
+        frame = av.VideoFrame(64, 48, "yuv444p10le")
+        frame.colorspace, frame.color_range = 9, 1
+        for plane, values in zip(frame.planes, [64 + 876 * luma, *chroma], strict=True):
+            plane.update(values.round().astype("<u2"))
+        container.mux(stream.encode(frame) + stream.encode())
+    assert np.abs(read(tmp_path / "a.mkv")[0][0].frame.decode().astype(int) - picture).mean() < 5
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.H265", "libx265"), ("a.mjpeg", "mjpeg")])
+def test_a_bare_stream_in_a_folder_is_read(tmp_path, read, picture, name, codec):
+    taken, remarks = read(write(tmp_path / name, [picture] * 5, codec=codec).parent)
+    assert (len({each.frame.stamp for each in taken}), remarks) == (5, [])
+    assert np.abs(taken[4].frame.decode().astype(int) - picture).mean() < 4

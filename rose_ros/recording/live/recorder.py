@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from rose_ros.errors import RoseError
+from rose_ros.geometry.upright import with_turns
 from rose_ros.memory import DiskError, Memory
 from rose_ros.recording.keyframes import Cut, Event, Hold
 from rose_ros.recording.live.backlog import Backlog
@@ -67,6 +68,7 @@ class LiveRecorder:
             for camera in settings.cameras
         }
         self._name = name
+        self._turns = {camera: settings.turns(camera) for camera in settings.cameras}
         self._memory = memory
         self._pipeline = pipeline
         self._watcher = Watcher(memory, pipeline, settings, self._guard)
@@ -108,7 +110,8 @@ class LiveRecorder:
             self._queue(stream, stream.camera.flush())
         age = (time.time_ns() - frame.stamp) / SECOND
         shown = time.monotonic() - (age if 0 < age < MAX_LATENCY_S else 0)
-        self._queue(stream, stream.camera.push(replace(frame, shown=shown)))
+        frame = with_turns(replace(frame, shown=shown), self._turns[camera])
+        self._queue(stream, stream.camera.push(frame))
 
     def close_silent_clips(self) -> None:
         """Call this at least once a second."""

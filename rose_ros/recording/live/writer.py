@@ -61,7 +61,9 @@ class Writer:
         self.keyframes += 1
         if self._origin is None:
             self._origin = shot.start
-        if not (self._admits(shot) or self._admits(shot)):  # with the clip so far, or else as the start of another
+        if self._recent and not self._admits(shot):
+            self.abandon(interrupted=True)  # what came before is forgotten, but this may start another clip
+        if not self._recent and not self._begin(shot):
             return None
         self._note_hole(shot.missed, shot.stamp)
         self._recent.append((len(self._draft.builder.keyframes), shot.locate))
@@ -115,16 +117,19 @@ class Writer:
             self._note(str(error))
         return None
 
+    def _begin(self, shot: Shot) -> bool:
+        """Starts the clip as early as is not forgotten. False if even this keyframe is."""
+        for start in [shot.stamp] if self._interrupted else [shot.start, shot.stamp]:
+            self._start, self._shown = start, shot.shown - (shot.stamp - start) / SECOND
+            if self._admits(shot):
+                self._interrupted = False
+                return True
+        self.abandon(interrupted=True)
+        return False
+
     def _admits(self, shot: Shot) -> bool:
-        """Whether the clip may go on up to this keyframe. If not, it is abandoned."""
-        if not self._recent:
-            self._start = shot.stamp if self._interrupted else shot.start
-            self._shown = shot.shown - (shot.stamp - self._start) / SECOND
-        if self._memory.admits(self._shown, self._clip(shot.stamp), self._draft.builder.keyframes):
-            self._interrupted = False
-        else:
-            self.abandon(interrupted=True)
-        return not self._interrupted
+        """Whether the clip may go on up to this keyframe."""
+        return self._memory.admits(self._shown, self._clip(shot.stamp), self._draft.builder.keyframes)
 
     def _note_hole(self, missed: int | None, end: int) -> None:
         """A dropped keyframe stood for the time from just before it until the next."""
@@ -143,7 +148,9 @@ class Writer:
         began, builder = time.thread_time(), self._draft.builder
         for index, locate in self._recent if not self._closed else ():
             if (viewpoint := locate()).pose:
-                builder.keyframes[index] = replace(builder.keyframes[index], viewpoint=viewpoint)
+                keyframe = builder.keyframes[index]  # whose pixels stay as they were turned
+                viewpoint = replace(viewpoint, turns=keyframe.viewpoint.turns)
+                builder.keyframes[index] = replace(keyframe, viewpoint=viewpoint)
         try:
             self._memory.adopt(self._pipeline.identity)
             stored = self._memory.put(builder.build(clip), replace=self._stored > 0, shown=self._shown)
