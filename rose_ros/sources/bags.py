@@ -9,12 +9,15 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from rose_ros.errors import RoseError
 from rose_ros.geometry import POSE_TYPES, Locator, info_topic
+from rose_ros.geometry.naming import is_world
 from rose_ros.settings import Settings
 from rose_ros.sources import choosing, depth
 from rose_ros.sources.bag_files import Message, Wanted, read_messages
@@ -76,6 +79,8 @@ class _Survey:
         self._stamped: set[str] = set()  # the image topics with a stamp that is not zero
         self._infos: dict[str, list[tuple[int, Message]]] = {}  # each that differs from the one before, by its order
         self._locators: dict[str, Locator] = {}  # by namespace: robots in one bag may name their frames alike
+        # Foxglove has no topic for static transforms: those are the ones that it sends only once.
+        self._sent_once: dict[tuple[Locator, str], Any] = {}
         self._run = ""
         self.losses: list[str] = []
         for order, message in enumerate(_messages(source, self.wanted, self.losses)):
@@ -83,6 +88,8 @@ class _Survey:
             self._run = self._run or hashlib.sha256(b"%d" % message.logged + message.data).hexdigest()[:12]
             with suppress(RoseError), checking():  # a damaged pose is as good as none; damaged frames are counted later
                 self._take(message, order)
+        for (locator, _), link in self._sent_once.items():
+            locator.add_transforms(SimpleNamespace(transforms=[link] if link else []), static=True)
 
     def wanted(self, topic: str, kind: str) -> bool:
         is_pose = kind in POSE_TYPES and _absolute(topic) in self._pose_topics
@@ -145,6 +152,9 @@ class _Survey:
             locator = self._locator("" if self._settings.pose_topic else topic.rpartition("/")[0])
             msg, static = standard(message.parse()), topic.endswith("static")
             locator.add_transforms(msg, static, order)
+            for link in msg.transforms if message.type.startswith(FOXGLOVE) else ():
+                key = locator, link.child_frame_id
+                self._sent_once[key] = None if key in self._sent_once or is_world(link.header.frame_id) else link
             if not (static or self._settings.pose_topic):
                 locator.clock.add_transforms(msg, message.logged)
         elif message.type in POSE_TYPES:

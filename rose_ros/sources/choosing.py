@@ -59,6 +59,7 @@ def choose(offers: Mapping[str, Offer], settings: Settings) -> tuple[list[str], 
     cameras = [best for group in groups.values() if not offers[best := _best(group, offers)].refusal]
     served = {depth.find_topic(camera, offers, settings) for camera in cameras}
     left = {topic: OTHER_DEPTH for topic in offers if base_topic(topic) in depths}
+    left |= {topic: OTHER_DEPTH for topic in offers if cameras and "depth" in topic and topic not in usable}
     left |= {topic: SAME_CAMERA for group in groups.values() if set(group) & set(cameras) for topic in group}
     return cameras, {topic: reason for topic, reason in left.items() if topic not in (*cameras, *served)}
 

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 import PIL.Image
-import zstandard
 from numpy.typing import NDArray
 from PIL import ImageMode, TiffImagePlugin
 
@@ -109,6 +108,8 @@ def unpacked(msg: Any) -> Any:
     """The Image within a message of the zstd transport, which despite its name has long used gzip. Others as given."""
     if is_raw(msg) or msg.format.strip().lower() != "zstd":
         return msg
+    import zstandard
+
     data = bytes(msg.data)
     try:
         height, width, is_bigendian, step, length = ZSTD_HEADER.unpack_from(data)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 INFRARED = r"ir|nir|lwir|swir|infra|infrared|thermal|mono|gr[ae]y|intensity|amplitude|brightness|ab"
-MEASURED = r"depth|range|distance|disparity|confidence|labels?|mask|segmentation|stereo(?=/image)"
+MEASURED = r"depth\w*_to_\w+|depth|range|distance|disparity|confidence|labels?|mask|segmentation|stereo(?=/image)"
 WORDS = re.compile(f"(?<![a-z])(?:({INFRARED})|{MEASURED})(?![a-z])")
 SAMPLE = 128  # values along a side
 HOLES, ROUGH = 0.02, 0.2  # shares of the pixels

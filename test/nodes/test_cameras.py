@@ -9,6 +9,7 @@ import av
 import numpy as np
 import pytest
 from geometry_msgs.msg import TransformStamped
+from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
 from rose_ros import Rose, msg, pixels
@@ -34,7 +35,8 @@ def link(parent, child, stamp, x, orientation=(0.0, 0.0, 0.0, 1.0)):
 @pytest.fixture
 def driving(other_robot):
     """Gives the stamp at which the base set off along x at 1 m/s."""
-    node, start, stop = other_robot.node, time.time_ns(), threading.Event()
+    # Under a name of its own, or other recorders would take it for a restart of the node that published TF before.
+    node, start, stop = Node("odd_robot", context=other_robot.node.context), time.time_ns(), threading.Event()
     image = np.ascontiguousarray(np.rot90(footage.place(next(footage.pan("launchpad", 1)), "cup")))
     codec = av.CodecContext.create("libx264", "w")
     codec.width, codec.height, codec.pix_fmt, codec.time_base = 480, 640, "yuv420p", Fraction(1, 10)
@@ -62,6 +64,7 @@ def driving(other_robot):
     yield start
     stop.set()
     thread.join()
+    node.destroy_node()
 
 
 def test_the_recorder_and_the_doctor_cope_with_it(other_robot, driving, command):

@@ -166,6 +166,18 @@ def test_a_burned_in_clock_leaves_a_camera_parked(clock, most):
     assert isinstance(events[-1], Hold) and events[-1].until > 29 * SECOND
 
 
+def test_an_object_beside_something_that_blinks_is_kept():
+    floor = VIEW.copy()
+    floor[400:] = 90
+
+    def view(time):
+        image = footage.place(floor, "cup", (300, 430, 28, 28)) if time >= 8 else floor.copy()
+        image[425:465, 420:460] = 255 * (int(time) % 2)
+        return image
+
+    assert [int(time) for time in shots(play(np.arange(60) / 5, view)[0]) if time > 3] == [8]
+
+
 @pytest.mark.parametrize("box", [(80, 300, 28, 28), (40, 8, 28, 28), (560, 60, 28, 28)])
 def test_an_object_that_comes_and_goes_beside_a_clock_is_noticed_both_times(box):
     shown = footage.place(VIEW, "cup", box)

@@ -70,7 +70,7 @@ def realsense(ros, picture, clock=0, frames=range(20), base="base_link"):
             "color/image_raw/compressedDepth": ros.compressed(b"", "rgb8; compressedDepth", stamp),
             "color/camera_info": ros.info(64, 48, 50),
         }
-        for name in "depth/image_rect_raw", "aligned_depth_to_color/image_raw":
+        for name in "depth/image_rect_raw", "aligned_depth_to_color/image_raw", "aligned_depth_to_infra1/image_raw":
             topics[name] = ros.raw(metres, "16UC1", stamp)
             topics[f"{name}/compressed"] = ros.compressed(b"", "16UC1; jpeg compressed mono8", stamp)
             topics[f"{name}/compressedDepth"] = ros.compressed(png, "16UC1; compressedDepth", stamp)
@@ -89,7 +89,7 @@ def test_an_import_says_what_served_and_nothing_that_reads_as_a_failure(tmp_path
     keyframes = added.partition("(")[2].split()[0]
     assert pose == f"  pose     TF in map, for {keyframes} of {keyframes} keyframes"
     assert depth == pose.replace("pose     TF in map", "depth    /camera/camera/aligned_depth_to_color/image_raw")
-    assert (len(skipped), "".join(skipped).count("/camera/camera/")) == (2, 7)
+    assert (len(skipped), "".join(skipped).count("/camera/camera/")) == (2, 10)
 
 
 def test_an_import_without_poses_says_why(tmp_path, ros, picture, command):

@@ -111,17 +111,20 @@ def test_foxglove_json_gives_frames_poses_and_calibration(tmp_path, ros, read):
         return [(stamps[n], json.dumps({"timestamp": time} | fields(n)).encode()) for n, time in enumerate(times)]
 
     size = {"frame_id": "eye", "width": 96, "height": 64}
-    turn = {"parent_frame_id": "map", "child_frame_id": "eye", "rotation": dict(zip("xyzw", OPTICAL, strict=True))}
+    turn = {"parent_frame_id": "map", "child_frame_id": "body", "rotation": dict(zip("xyzw", OPTICAL, strict=True))}
+    mount = {"parent_frame_id": "body", "child_frame_id": "eye", "translation": dict.fromkeys("xyz", 0)}
+    mount |= {"rotation": dict.fromkeys("xyz", 0) | {"w": 1}}
     kinds = {
         "RawImage": lambda n: size | {"encoding": "rgb8", "step": 288, "data": base64.b64encode(FILM[n]).decode()},
         "CameraCalibration": lambda n: size | {"K": [48, 0, 48, 0, 48, 32, 0, 0, 1]},
         "FrameTransform": lambda n: turn | {"translation": {"x": n, "y": 0, "z": 0}},
     }
     channels = [(f"/{name}", f"foxglove.{name}", "json", b"{}", messages(make)) for name, make in kinds.items()]
+    channels += [("/mounts", "foxglove.FrameTransform", "json", b"{}", messages(lambda _: mount)[:1])]
     taken, remarks = read(write_mcap(tmp_path / "a.mcap", channels))
     assert_film(ros, taken)
-    view = taken[5].frame.locate()
-    assert (view.camera.position[0], view.intrinsics[0], remarks) == (5, 0.5, [])
+    view = taken[15].frame.locate()
+    assert (view.camera.position[0], view.intrinsics[0], remarks) == (15, 0.5, [])
 
 
 def test_foxglove_protobuf_is_read_by_the_schema_in_the_file(tmp_path, ros, read):
