@@ -54,8 +54,10 @@
             <service>forget</service>
             <service>list_clips</service>
             <service>list_objects</service>
+            <service>reject</service>
             <service>remove_object</service>
             <service>search</service>
+            <service>show_object</service>
             <service>teach</service>
             <service>watch</service>
             <service>~/*</service>
@@ -74,6 +76,7 @@
             <service>/rose/list_clips</service>
             <service>/rose/list_objects</service>
             <service>/rose/search</service>
+            <service>/rose/show_object</service>
           </services>
           <topics publish="ALLOW">
             <topic>/parameter_events</topic>
@@ -84,7 +87,7 @@
         </profile>
       </profiles>
     </enclave>
-    <!-- May also teach, watch, forget, pause and set parameters -->
+    <!-- May also teach, reject, watch, forget, pause and set parameters -->
     <enclave path="/rose/operator">
       <profiles>
         <profile ns="/" node="rose_client_*">

@@ -1,4 +1,5 @@
 # One clip's part of an answer.
+string id                            # for the services teach and reject; empty without a sighting
 Clip clip
 float32 error                        # reconstruction error; lower is more alike
 float32 confidence                   # 0 to 1
@@ -21,3 +22,4 @@ geometry_msgs/PointStamped position  # of the object
 float32 position_error               # metres
 string run                           # poses compare only within one frame and run
 sensor_msgs/CompressedImage picture  # the whole frame, scaled down; no data when pictures are off
+uint16 picture_rotation              # degrees clockwise by which `picture` was turned upright; `roi` is not turned

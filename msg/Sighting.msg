@@ -16,3 +16,4 @@ geometry_msgs/PointStamped position  # of the object
 float32 position_error               # metres
 string run                           # poses compare only within one frame and run
 sensor_msgs/CompressedImage picture  # the whole frame, scaled down; no data when pictures are off
+uint16 picture_rotation              # degrees clockwise by which `picture` was turned upright; `roi` is not turned

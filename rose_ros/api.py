@@ -1,26 +1,34 @@
 """The Python API: a memory with the pipeline that fills and searches it."""
 
+import math
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rose_ros.errors import RoseError
 from rose_ros.features import verifies
 from rose_ros.features.protocol import Query
-from rose_ros.limits import MAX_TOP_K
+from rose_ros.features.words.loader import Loader
+from rose_ros.features.words.text import plain
+from rose_ros.limits import MAX_TOP_K, MAX_VIEWS
 from rose_ros.memory import Memory, Taught
 from rose_ros.memory.objects import key_of
 from rose_ros.recording.pipeline import Pipeline
-from rose_ros.records import EVERYTHING, Answer, Clip, Scope
+from rose_ros.records import EVERYTHING, Answer, Clip, Match, Progress, Scope
 from rose_ros.search.evidence import Report as Reporter
+from rose_ros.search.references import Reference
 from rose_ros.search.searcher import Request, Searcher
+from rose_ros.search.teaching import Example, Lessons
 from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from rose_ros.recording.files import Progress, Report
+    from rose_ros.recording import files
+
+Matches = Match | str | Sequence[Match | str]
 
 
 class Rose:
@@ -30,6 +38,7 @@ class Rose:
         self.settings = Settings(memory=str(memory), **settings)
         self.memory = Memory(self.settings.folder, self.settings)
         self._searcher: Searcher | None = None
+        self._words = Loader(self.settings)
         self._loading = threading.Lock()
 
     @classmethod
@@ -37,6 +46,8 @@ class Rose:
         return cls(**asdict(settings))
 
     def close(self) -> None:
+        self._words.close()
+        self._words = Loader(self.settings)
         if self._searcher:
             self._searcher.close()
             self._searcher = None
@@ -56,9 +67,9 @@ class Rose:
         self,
         paths: str | Path | Sequence[str | Path],
         topics: Sequence[str] = (),
-        progress: "Progress | None" = None,
+        progress: "files.Progress | None" = None,
         ray: str | None = None,
-    ) -> "Report":
+    ) -> "files.Report":
         """Adds videos, folders of images and bags. A file that fails is named in the report, and the rest go on."""
         from rose_ros.recording import files
 
@@ -72,44 +83,79 @@ class Rose:
         views: Views = (),
         *,
         name: str = "",
+        text: str = "",
         scope: Scope = EVERYTHING,
         top_k: int = 10,
         latest: bool = False,
         min_confidence: float | None = None,
         progress: Reporter = bool,
     ) -> Answer:
-        """Was the object in `views` (files, RGB arrays or Photos), or the one taught as `name`, seen?
+        """Was the object in `views` (files, RGB arrays or Photos) seen, or the one taught as `name`, or a thing that
+        `text` describes in English? A text that is a taught name means that object.
 
         With `latest`, the clips in which it was seen come newest first. `progress` may raise to end the search.
         """
-        if bool(name) == bool(listed(views)):
-            raise RoseError("give either an image of the object or its name" + (", not both" if name else ""))
+        if (given := sum(map(bool, (listed(views), name, text)))) != 1:
+            raise RoseError("give an image of the object, its name or a text" + ", and only one of those" * bool(given))
         if not 1 <= top_k <= MAX_TOP_K:
             raise RoseError(f"top_k is {top_k}; it must be from 1 to {MAX_TOP_K}")
         needed = (self.settings if min_confidence is None else Settings(min_confidence=min_confidence)).min_confidence
-        scope = self.memory.resolve(scope)
-        subject = Query.from_arrays(self.memory.objects.get(name)) if name else load_views(views)
+        request = Request(self.memory.resolve(scope), top_k, latest, needed, progress)
+        if text and self._is_name(text):
+            answer = self._load().search(Query.from_arrays(self.memory.objects.get(text)), request)
+            return replace(answer, message=f"{answer.message}; this is the object that was taught under that name")
+        subject = text or (Query.from_arrays(self.memory.objects.get(name)) if name else load_views(views))
         if not self.memory.clips(limit=1):
             return Answer("unknown", f"unknown: the memory {self.memory.folder} is empty")
         searcher = self._load()
-        query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
-        return searcher.search(query, Request(scope, top_k, latest, needed, progress))
+        if isinstance(subject, str):
+            from rose_ros.features.words.phrase import Phrase
 
-    def teach(self, name: str, views: Views, replace: bool = False) -> None:
-        """Keeps the object's features, but no pixels, under `name`. A known name gains these views, unless they are to
-        `replace` its own."""
+            siglip = self._words.get(lambda: progress(Progress("loading", 0, 0.0)))
+            return searcher.search(Phrase(siglip, subject), request)
+        query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
+        return searcher.search(query, request)
+
+    def load_words(self, text: str, progress: Reporter = bool, patience: float = math.inf) -> None:
+        """Loads the model for words if a search for `text` would, as that does by itself. After `patience` seconds it
+        raises, and loading goes on."""
+        if not self._is_name(text) and self.memory.clips(limit=1):
+            self._words.get(lambda: progress(Progress("loading", 0, 0.0)), patience)
+
+    def teach(self, name: str, views: Views = (), replace: bool = False, *, matches: Matches = ()) -> None:
+        """Keeps the object's features, but no pixels, under `name`: from photos, from matches of an answer (or their
+        IDs), or both. A known name gains these views, unless they are to `replace` all that it was taught."""
         key_of(name)
-        photos, pipeline, objects = load_views(views), self.pipeline, self.memory.objects
+        references, objects = _references(matches), self.memory.objects
+        found = {one: load_views(one.view(self.memory)) for one in references}
+        photos, pipeline = load_views(views) if listed(views) or not found else [], self.pipeline
         self.memory.adopt(pipeline.identity)
-        query = pipeline.front_end.query(photos)
-        if not replace and objects.has(name):
-            query = pipeline.front_end.join(Query.from_arrays(objects.get(name)), query)
-        objects.put(name, query.to_arrays())
+        known = objects.get(name) if not replace and objects.has(name) else {}
+        lessons = Lessons(self.memory, pipeline.front_end, known)
+        if photos:
+            lessons.add(photos)
+        for reference, view in found.items():
+            lessons.add(view, reference)
+        lessons.save(name)
+
+    def reject(self, name: str, matches: Matches) -> None:
+        """These matches are not the taught object, and nor from now on is what looks more like them than like it."""
+        if not (references := _references(matches)):
+            raise RoseError("give a match to reject")
+        lessons = self._lessons(name)
+        self._need_second_look("rejecting")
+        for reference in references:
+            lessons.reject(reference)
+        lessons.save(name)
+
+    def examples(self, name: str) -> list[Example]:
+        """What a name was taught: its views, then the look-alikes that were rejected."""
+        return self._lessons(name).examples()
 
     def watch(self, name: str, on: bool = True, stream: bool = False) -> None:
         """Has the memory's recorders announce a taught object on sight, and with `stream` while it stays in view."""
-        if on and (identity := self.memory.identity) and not verifies(identity.preset):
-            raise RoseError(f"a watch needs the second look, which this memory's preset, {identity.preset}, lacks")
+        if on:
+            self._need_second_look("a watch")
         self.memory.objects.watch(name, on, stream)
 
     def objects(self) -> list[Taught]:
@@ -132,6 +178,23 @@ class Rose:
         """Brings a large memory's index up to date in the background. Searches do so too; this is for idle hours."""
         self._load().ranker.keep_up()
 
+    def _is_name(self, text: str) -> bool:
+        """Or else a phrase that can be searched for."""
+        with suppress(RoseError):  # it could not be a name
+            if self.memory.objects.has(text):
+                return True
+        plain(text)
+        self._need_second_look("a search in words")
+        return False
+
+    def _need_second_look(self, purpose: str) -> None:
+        if (identity := self.memory.identity) and not verifies(identity.preset):
+            raise RoseError(f"{purpose} needs the second look, which this memory's preset, {identity.preset}, lacks")
+
+    def _lessons(self, name: str) -> Lessons:
+        arrays = self.memory.objects.get(name)
+        return Lessons(self.memory, self.pipeline.front_end, arrays)
+
     def _load(self) -> Searcher:
         with self._loading:
             identity = self.memory.identity
@@ -141,3 +204,10 @@ class Rose:
                 self.memory.verify(pipeline.identity)
                 self._searcher = Searcher(self.memory, pipeline)
             return self._searcher
+
+
+def _references(matches: Matches) -> list[Reference]:
+    given = [matches] if isinstance(matches, (Match, str)) else matches
+    if len(given) > MAX_VIEWS:
+        raise RoseError(f"{len(given)} matches were given; the most at once is {MAX_VIEWS}")
+    return list(map(Reference.parse, given))

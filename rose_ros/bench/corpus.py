@@ -49,7 +49,7 @@ class Bench:
     @cached_property
     def kept(self) -> Path:
         """Where sections leave their results. It is named for the inputs, so results on others never join these."""
-        files = [self.split.folder / "truth.json", *self.split.clips, *(one.photo for one in self.split.questions)]
+        files = [self.split.folder / "truth.json", *self.split.clips, *self.split.photos]
         names = [self.edge_digest, *(f"{file.name!a} {digest(file)}" for file in files)]
         return self.folder / "sections" / hashlib.sha256(" ".join(names).encode()).hexdigest()[:16]
 

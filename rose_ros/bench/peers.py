@@ -12,7 +12,7 @@ import numpy as np
 
 from rose_ros.api import Rose
 from rose_ros.bench.corpus import Bench, Corpus, Row, cost_row, describe_split
-from rose_ros.bench.split import MEAN, score
+from rose_ros.bench.split import columns
 from rose_ros.cli.answers import answer_json
 from rose_ros.errors import RoseError
 from rose_ros.features.dino.backbone import PATCH, Backbone, grid_for
@@ -98,9 +98,9 @@ def default(bench: Bench) -> list[Row]:
                 raise RoseError("; ".join(report.problems or report.notes))
             top_k = min(report.clips, MAX_TOP_K)
             results = [
-                answer_json(question.photo.name, rose.search(question.photo, top_k=top_k))
-                for question in bench.each("default: queries", bench.split.questions)
+                answer_json(one.name, rose.search(() if one.text else one.photo, text=one.text, top_k=top_k))
+                for one in bench.each("default: queries", bench.split.questions)
             ]
         size = sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
-    figures = score(bench.split, results)[MEAN]
+    figures = columns(bench.split, results)
     return [cost_row("default", bench.split, figures["mAP"], size, seconds / report.keyframes) | figures]

@@ -34,7 +34,7 @@ def write_report(kept: Path, folder: Path) -> Path:
     if "figure7" in tables:
         shutil.copy(kept / "figure7.png", folder)
         parts += ["## Figure 7: top three clips", _markdown(tables["figure7"]), "![Top three clips](figure7.png)"]
-    if compared := tables.get("default", []) + tables.get("peers", []):
+    if compared := tables.get("default", []) + tables.get("peers", []) + tables.get("siglip", []):
         _plot_costs(compared, tables.get("table2", [])).savefig(folder / "bytes.png")
         parts += ["## The default and its peers", _markdown(compared), "![mAP against bytes](bytes.png)"]
     path = folder / "results.md"

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from rose_ros import threads
-from rose_ros.bench import SECTIONS, paper, peers
+from rose_ros.bench import SECTIONS, WORD_SECTIONS, paper, peers, words
 from rose_ros.bench.corpus import Bench, Corpus, describe_split
 from rose_ros.errors import RoseError, needs
 from rose_ros.features import make_front_end
@@ -22,13 +22,14 @@ ON_PAPER_FEATURES = {
     "table2": paper.baselines,
     "figure7": gallery.top_clips,
 }
-ON_THEIR_OWN = {"peers": peers.peers, "default": peers.default}
+ON_THEIR_OWN = {"peers": peers.peers, "default": peers.default, "siglip": words.whole_frames}
 
 
-def run(bench: Bench, sections: Sequence[str] = SECTIONS) -> Path:
+def run(bench: Bench, sections: Sequence[str] = ()) -> Path:
     """The report also holds the other sections that were run before, in the same folder and on the same split."""
-    if unknown := [name for name in sections if name not in SECTIONS]:
-        raise RoseError(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
+    known, kind = (WORD_SECTIONS, " for phrases") if bench.split.in_words else (SECTIONS, "")
+    if unknown := [name for name in sections if name not in known]:
+        raise RoseError(f"there is no section {unknown[0]!r}{kind}; choose from {', '.join(known)}")
     threads.limit(bench.settings.threads)
     kept = bench.kept
     kept.mkdir(parents=True, exist_ok=True)
@@ -37,7 +38,7 @@ def run(bench: Bench, sections: Sequence[str] = SECTIONS) -> Path:
     def corpus() -> Corpus:
         return describe_split(bench, make_front_end("paper", bench.settings), "paper")
 
-    for name in dict.fromkeys(sections):
+    for name in dict.fromkeys(sections or known):
         table = ON_THEIR_OWN[name](bench) if name in ON_THEIR_OWN else ON_PAPER_FEATURES[name](bench, corpus())
         draft = kept / f"{name}.draft"
         draft.write_text(json.dumps(table, indent=1))

@@ -24,13 +24,18 @@ class Appearance:
 
 @dataclass(frozen=True)
 class Question:
-    """One query photo and its right answer."""
+    """One query, a photo or a phrase, and its right answer."""
 
     photo: Path
     track: str
     object: str
     shown: dict[str, list[Appearance]]  # by the name of each clip that shows the object
     unsure: frozenset[str]  # clips that count neither way
+    text: str = ""  # in place of the photo
+
+    @property
+    def name(self) -> str:
+        return self.text or self.photo.name
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Split:
     clips: list[Path]  # labelled or not
     questions: list[Question]
     strict: bool = False  # a match is right only if its box is on the object
+
+    @property
+    def in_words(self) -> bool:
+        return any(question.text for question in self.questions)
+
+    @property
+    def photos(self) -> list[Path]:
+        return [question.photo for question in self.questions if not question.text]
 
 
 def load_split(folder: str | Path) -> Split:
@@ -58,9 +71,11 @@ def load_split(folder: str | Path) -> Split:
         raise RoseError(f"{path} is not in the format of docs/bench-format.md: {error}") from None
 
     present = {*clips, *(folder / "queries").glob("*")}
-    for file in [*(folder / "clips" / name for name in truth["clips"]), *(question.photo for question in questions)]:
+    for file in [*(folder / "clips" / name for name in truth["clips"]), *split.photos]:
         if file not in present:
             raise RoseError(f"{path} lists {file}, which is not a file directly in clips/ or queries/")
+    if split.in_words and split.photos:
+        raise RoseError(f"{path} has both photos and phrases as queries; make a split of each")
     if not isinstance(split.strict, bool):
         raise RoseError(f"{path} has strict {split.strict!r}; it must be true or false")
     if not split.fps > 0:
@@ -82,22 +97,30 @@ def _question(folder: Path, entry: Mapping[str, str], clips: Mapping[str, Any]) 
                     raise ValueError(f"{clip} has the empty box {sighting['box']}")
                 shown[clip].append(Appearance(int(sighting["frame"]), (x, y, width, height)))
     unsure = frozenset(clip for clip, labels in clips.items() if name in set(labels.get("unsure", ()))) - set(shown)
-    return Question(folder / "queries" / entry["file"], str(entry["track"]), name, dict(shown), unsure)
+    text = str(entry.get("text", ""))
+    photo = folder / "queries" / ("" if text else entry["file"])
+    return Question(photo, str(entry["track"]), name, dict(shown), unsure, text)
 
 
 def score(split: Split, results: Iterable[Result]) -> dict[str, dict[str, float]]:
     """FIGURES for each track, and under MEAN their average over tracks. A figure with no cases is 0."""
-    by_photo = {Path(result["query"]).name: result for result in results}
+    by_name = {result["query"] if split.in_words else Path(result["query"]).name: result for result in results}
     cases: dict[str, list[dict[str, float]]] = defaultdict(list)
     for question in split.questions:
-        if question.photo.name not in by_photo:
-            raise RoseError(f"there is no result for {question.photo.name}")
-        cases[question.track].append(judge(question, by_photo[question.photo.name], split.fps, split.strict))
+        if question.name not in by_name:
+            raise RoseError(f"there is no result for {question.name}")
+        cases[question.track].append(judge(question, by_name[question.name], split.fps, split.strict))
     tracks = {
         track: {name: fmean([case[name] for case in judged if name in case] or [0]) for name in FIGURES}
         for track, judged in cases.items()
     }
     return {**tracks, MEAN: {name: fmean(track[name] for track in tracks.values()) for name in FIGURES}}
+
+
+def columns(split: Split, results: Iterable[Result]) -> dict[str, float]:
+    """The mean figures, and for phrases each track's mAP."""
+    tracks = score(split, results)
+    return tracks.pop(MEAN) | {f"mAP, {track}": each["mAP"] for track, each in tracks.items() if split.in_words}
 
 
 def judge(question: Question, result: Result, fps: float, strict: bool = False) -> dict[str, float]:

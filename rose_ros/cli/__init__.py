@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rose_ros.cli import bench, browse, clips, index, objects, search, weights
+from rose_ros.cli import bench, browse, clips, doctor, index, mcp, objects, search, weights
 from rose_ros.cli.terminal import complain
 from rose_ros.errors import RoseError
 
@@ -17,11 +17,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (index.index, search.search, search.ask, objects.teach, objects.watch):
+for command in (index.index, search.search, search.ask, objects.teach, objects.reject, objects.watch):
     app.command()(command)
 for command in (clips.info, clips.clips, clips.forget, clips.check, index.merge, weights.weights, bench.bench):
     app.command()(command)
-app.command()(browse.browse)
+for command in (browse.browse, doctor.doctor, mcp.mcp):
+    app.command()(command)
 app.add_typer(objects.app, name="objects")
 
 

@@ -8,6 +8,8 @@ from typing import Any
 from rose_ros.cli import terminal
 from rose_ros.cli.times import show_length, show_span, show_time
 from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Match, Place, Pose, Position
+from rose_ros.search.references import match_id
+from rose_ros.search.teaching import Example
 
 
 def clip_json(clip: Clip) -> dict[str, Any]:
@@ -30,9 +32,8 @@ def answer_json(query: str, answer: Answer, offsets: bool = True) -> dict[str, A
 
 def print_answer(query: str, answer: Answer) -> None:
     terminal.say(f"{query}: {verdict(answer)}")
-    heads = "#", "seen", "confidence", "when", "source", "position", "seen from", "box", "clip"
-    one_source = len({show_source(match.clip) for match in answer.matches}) == 1
-    spare = "box", "seen from", "source" if one_source else "clip", "position"
+    heads = "#", "seen", "confidence", "when", "source", "position", "seen from", "box", "clip", "match"
+    spare = "box", "clip", "seen from", "position", "source"  # a match's ID has its clip and its box
     terminal.table(heads, (_row(rank, match) for rank, match in enumerate(answer.matches, 1)), spare)
     for place in answer.places:
         terminal.say(describe_place(place))
@@ -91,13 +92,18 @@ def describe_place(place: Place) -> str:
     return f"At {show_position(place.position)}: {show_span(place.first_seen, place.last_seen)}{gone}{goal}."
 
 
+def describe_example(example: Example) -> tuple[str, str, str]:
+    taught = show_time(example.taught) if example.taught else ""
+    return "not it" if example.rejected else "a view", example.match_id or "a photo", taught
+
+
 def _row(rank: int, match: Match) -> tuple[str, ...]:
     sighting, confidence = match.sighting, f"{match.confidence:.2f}" if match.checked else ""
     place = show_place(sighting.pose) if sighting and sighting.pose else ""
     box = ",".join(map(str, sighting.box)) if sighting else ""
     position = show_position(sighting.position) if sighting and sighting.position else ""
     first = str(rank), judgement(match), confidence, when(match), show_source(match.clip)
-    return *first, position, place, box, match.clip.id
+    return *first, position, place, box, match.clip.id, match_id(match)
 
 
 def _place_json(place: Place) -> dict[str, Any]:
@@ -109,6 +115,7 @@ def _place_json(place: Place) -> dict[str, Any]:
 def _match_json(match: Match) -> dict[str, Any]:
     seen = match.sighting
     return clip_json(match.clip) | {
+        "match_id": match_id(match),
         "error": float(match.error),
         "confidence": float(match.confidence),
         "seen": bool(match.seen),

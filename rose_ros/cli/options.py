@@ -59,7 +59,7 @@ def with_scope(command: Command) -> Command:
         name: (Annotated[str | None, typer.Option(f"--{name}", metavar=metavar, help=about)], None)
         for name, (metavar, about) in SCOPE.items()
     }
-    return _spread("scope", _scope, options)(command)
+    return _spread("scope", parse_scope, options)(command)
 
 
 def parse_box(text: str) -> Box | None:
@@ -97,10 +97,10 @@ def open_memory(settings: Settings) -> "Memory":
     return memory
 
 
-def _scope(**given: str | None) -> Scope:
+def parse_scope(**given: str | None) -> Scope:
     if empty := [name for name, text in given.items() if text == ""]:  # an unset shell variable would widen `forget`
         raise RoseError(f"--{empty[0]} is empty")
-    since, until, camera, robot, near = (given[name] or "" for name in SCOPE)
+    since, until, camera, robot, near = (given.get(name) or "" for name in SCOPE)
     if (os.sep in camera or camera in (os.curdir, os.pardir)) and os.path.exists(camera):  # noqa: PTH110
         camera = os.path.abspath(camera)  # noqa: PTH100 (as it was stored)
     place = None

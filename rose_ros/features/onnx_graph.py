@@ -19,8 +19,11 @@ def port(name: str, *shape: int | str, kind: int = onnx.TensorProto.FLOAT) -> on
 
 
 class Builder:
-    def __init__(self, weights: Mapping[str, Any], precision: str) -> None:
-        self.weights, self.precision = weights, precision
+    """In int8, activations share one range, or with `outliers` each token has its own: in some networks a few tokens
+    are a thousand times larger than the rest."""
+
+    def __init__(self, weights: Mapping[str, Any], precision: str, outliers: bool = False) -> None:
+        self.weights, self.precision, self._outliers = weights, precision, outliers
         self.dtype = np.dtype(np.float16 if precision == "fp16" else np.float32)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
@@ -47,6 +50,14 @@ class Builder:
     def linear(self, x: str, weight: Floats, bias: Floats) -> str:
         if self.precision != "int8":
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
+        if not self._outliers:
+            return self._quantised(x, weight, bias)
+        ranges = self.op("Add", self.op("ReduceMax", self.op("Abs", x), np.array([-1])), np.array(1e-6))
+        return self.op(
+            "Add", self.op("Mul", self._quantised(self.op("Div", x, ranges), weight, 0 * bias), ranges), bias
+        )
+
+    def _quantised(self, x: str, weight: Floats, bias: Floats) -> str:
         step = np.abs(weight).max(axis=1).clip(1e-12) / WEIGHT_RANGE
         levels = np.round(weight.T / step).astype(np.int8)
         return self.op(
@@ -56,8 +67,12 @@ class Builder:
     def norm(self, x: str, gain: Floats, shift: Floats) -> str:
         return self.op("LayerNormalization", x, gain, shift, epsilon=1e-6)
 
-    def norm_then_linear(self, x: str, norm: str, linear: str) -> str:
-        (gain, shift), (weight, bias) = self.layer(norm), self.layer(linear)
+    def norm_then_linear(self, x: str, norm: str, *linears: str) -> str:
+        """The outputs of several layers come side by side."""
+        (gain, shift), (weight, bias) = (
+            self.layer(norm),
+            map(np.concatenate, zip(*map(self.layer, linears), strict=True)),
+        )
         # Moves part of each channel's range from the activations into the weights: the same function, less rounding.
         balance = np.sqrt((np.abs(gain) + np.abs(shift) / 4 + 1e-3) / (np.linalg.norm(weight, axis=0) + 1e-6))
         return self.linear(self.norm(x, gain / balance, shift / balance), weight * balance, bias)

@@ -171,6 +171,11 @@ class Memory:
     def has(self, clip_id: str) -> bool:
         return self._number(clip_id) is not None
 
+    def clip(self, clip_id: str) -> Clip | None:
+        """None if it is gone or damaged."""
+        stored = self._read(self._number(clip_id), rows.read)
+        return stored[0] if stored else None
+
     def resolve(self, scope: Scope) -> Scope:
         """Checks a scope and names the run of its point, as `in_scope` needs."""
         scopes.window(scope)

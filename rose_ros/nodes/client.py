@@ -20,6 +20,7 @@ from rose_ros.nodes import messages
 from rose_ros.nodes.requests import read_count
 from rose_ros.nodes.topics import resolve
 from rose_ros.records import EVERYTHING, Answer, Box, Clip, Photo, Scope
+from rose_ros.search.teaching import Example
 
 DISCOVERY_S = 10.0
 REPLY_S = 60.0
@@ -77,9 +78,10 @@ class Client:
         top_k: int = 10,
         latest: bool = False,
         min_confidence: float | None = None,
+        text: str = "",
     ) -> Answer:
         request = srv.Search.Request(images=_views(photos), object_name=name, **_filters(replace(scope, near=None)))
-        request.top_k, request.latest = read_count("top_k", top_k), latest
+        request.text, request.top_k, request.latest = text, read_count("top_k", top_k), latest
         request.min_confidence = float(min_confidence or 0)
         if near := scope.near:
             request.near.header.frame_id, request.run, request.near_object = near.frame, near.run, near.of_object
@@ -87,12 +89,27 @@ class Client:
         return messages.read_answer(self._succeed(srv.Search, "search", request))
 
     def teach(
-        self, name: str, photos: Sequence[Photo] = (), replace: bool = False, camera: str = "", box: Box | None = None
+        self,
+        name: str,
+        photos: Sequence[Photo] = (),
+        replace: bool = False,
+        camera: str = "",
+        box: Box | None = None,
+        *,
+        matches: Sequence[str] = (),
     ) -> None:
-        """From photos, or from a box in what the topic `camera` shows now."""
+        """From photos and matches, or from a box in what the topic `camera` shows now."""
         request = srv.Teach.Request(object_name=name, images=_views(photos), camera=camera, replace=replace)
         request.boxes = [messages.roi_message(box)] if box else []
+        request.match_ids = list(matches)
         self._succeed(srv.Teach, "teach", request)
+
+    def reject(self, name: str, matches: Sequence[str]) -> None:
+        self._succeed(srv.Reject, "reject", srv.Reject.Request(object_name=name, match_ids=list(matches)))
+
+    def examples(self, name: str) -> list[Example]:
+        response = self._succeed(srv.ShowObject, "show_object", srv.ShowObject.Request(object_name=name))
+        return list(map(messages.read_example, response.examples))
 
     def watch(self, name: str, on: bool = True, stream: bool = False) -> None:
         self._succeed(srv.Watch, "watch", srv.Watch.Request(object_name=name, stop=not on, stream=stream))

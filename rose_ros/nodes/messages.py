@@ -12,6 +12,8 @@ from sensor_msgs.msg import Image, RegionOfInterest
 from rose_ros import msg
 from rose_ros.geometry import nanoseconds
 from rose_ros.records import SECOND, Answer, Box, Clip, Match, Place, Pose, Position, Sighting
+from rose_ros.search.references import match_id
+from rose_ros.search.teaching import Example
 
 if TYPE_CHECKING:
     from rose_ros.search.watch import Alert
@@ -65,6 +67,7 @@ def _match_message(match: Match) -> Any:
     result = msg.Match(clip=clip_message(match.clip), error=float(match.error), confidence=float(match.confidence))
     result.seen, result.checked, result.has_sighting = bool(match.seen), bool(match.checked), bool(match.sighting)
     if match.sighting:
+        result.id = match_id(match)
         _write_sighting(result, match.sighting)
     return result
 
@@ -84,7 +87,19 @@ def _write_sighting(target: Any, sighting: Sighting) -> None:
         _write_position(target, sighting.position, sighting.stamp)
     if sighting.picture:
         target.picture.header.stamp = target.stamp
-        target.picture.format, target.picture.data = "jpeg", array("B", sighting.picture)
+        _write_picture(target, sighting.picture)
+    target.picture_rotation = 90 * sighting.turns
+
+
+def _write_picture(target: Any, jpeg: bytes) -> None:
+    target.picture.format, target.picture.data = "jpeg", array("B", jpeg)
+
+
+def example_message(example: Example) -> Any:
+    result = msg.Example(rejected=example.rejected, match_id=example.match_id, sketch=example.sketch)
+    result.taught = time_message(example.taught or 0)
+    _write_picture(result, example.picture)
+    return result
 
 
 def _place_message(place: Place) -> Any:
@@ -117,6 +132,12 @@ def read_clip(sent: Any) -> Clip:
     return Clip(sent.id, sent.source, start, end, held_until, sent.camera, sent.robot, open=sent.open)
 
 
+def read_example(sent: Any) -> Example:
+    return Example(
+        sent.rejected, sent.match_id, nanoseconds(sent.taught) or None, bytes(sent.picture.data), sent.sketch
+    )
+
+
 def _read_match(match: Any) -> Match:
     clip = read_clip(match.clip)
     sighting = Sighting(
@@ -128,6 +149,7 @@ def _read_match(match: Any) -> Match:
         _read_pose(match.goal, match.run) if match.has_goal else None,
         bytes(match.picture.data),
         _read_position(match) if match.has_position else None,
+        match.picture_rotation // 90,
     )
     return Match(
         clip, match.error, match.confidence, match.seen, match.checked, sighting if match.has_sighting else None

@@ -1,6 +1,7 @@
 """The `search` node: every service that reads or edits the memory."""
 
 import logging
+import math
 import time
 from collections import deque
 from contextlib import suppress
@@ -16,6 +17,7 @@ from rclpy.task import Future
 from rose_ros import action, msg, srv
 from rose_ros.api import Rose
 from rose_ros.errors import RoseError
+from rose_ros.features.words.loader import PATIENCE_S
 from rose_ros.nodes import bridge, messages, requests
 from rose_ros.nodes.diagnostics import OK, WARN, memory_status, publish_diagnostics, status
 from rose_ros.nodes.parameters import read_settings
@@ -49,10 +51,12 @@ class Search:
         self._results: deque[Any] = deque(maxlen=RESULTS)  # the action's, which a client may still fetch
         self._searches = 0
         self._last_search_s = 0.0
-        # Apart, so that forgetting never waits for a search.
-        self._network, self._edits = Worker(node, "network"), Worker(node, "edits")
+        # Apart, so that forgetting never waits for a search, nor a search for a download.
+        self._network, self._edits, self._loads = (Worker(node, name) for name in ("network", "edits", "loads"))
         serve(node, srv.Search, "search", self._search)
         serve(node, srv.Teach, "teach", self._teach)
+        serve(node, srv.Reject, "reject", self._reject)
+        serve(node, srv.ShowObject, "show_object", self._show_object)
         serve(node, srv.ListClips, "list_clips", self._list_clips)
         serve(node, srv.Forget, "forget", self._forget)
         serve(node, srv.ListObjects, "list_objects", self._list_objects)
@@ -74,7 +78,7 @@ class Search:
 
     def close(self) -> bool:
         """Replies to the requests that are open."""
-        workers, deadline = (self._network, self._edits), time.monotonic() + CLOSE_S
+        workers, deadline = (self._network, self._edits, self._loads), time.monotonic() + CLOSE_S
         for worker in workers:
             worker.close()
         self._rose.close()
@@ -89,10 +93,14 @@ class Search:
         with suppress(RoseError):  # the next search says what is wrong
             self._rose.keep_up()
 
-    async def _search(self, request: Any, response: Any, progress: Report = bool) -> None:
+    async def _search(self, request: Any, response: Any, progress: Report = bool, patience: float = PATIENCE_S) -> None:
         response.verdict = "unknown"  # also when the request fails
         scope = requests.read_search_scope(request)
         top_k = requests.read_count("top_k", request.top_k) or DEFAULT_TOP_K
+
+        if request.text:
+            deadline = time.monotonic() + patience
+            await self._loads.do(lambda: self._rose.load_words(request.text, progress, deadline - time.monotonic()))
 
         def search() -> Answer:
             began = time.monotonic()
@@ -100,6 +108,7 @@ class Search:
             answer = self._rose.search(
                 requests.read_views([*request.images, *request.compressed_images], request.boxes),
                 name=request.object_name,
+                text=request.text,
                 scope=scope,
                 top_k=top_k,
                 latest=request.latest,
@@ -112,7 +121,7 @@ class Search:
         answer, namespace = await self._network.do(search), self._node.get_namespace()
         answer = with_valid_goals(answer, self._memory.folder, namespace, self._rose.settings.map_name)
         messages.write_answer(response, answer)
-        self._display.show(request.object_name, answer)
+        self._display.show(request.object_name or request.text, answer)
 
     async def _find_object(self, handle: Any) -> Any:
         last: Progress | None = None
@@ -125,7 +134,7 @@ class Search:
                 handle.publish_feedback(action.FindObject.Feedback(**asdict(last := now)))
 
         with replying(result := action.FindObject.Result()):
-            await self._search(handle.request, result, progress)
+            await self._search(handle.request, result, progress, math.inf)
         (handle.succeed if result.success else handle.canceled if handle.is_cancel_requested else handle.abort)()
         self._results.append(result)
         return result
@@ -164,8 +173,17 @@ class Search:
         if request.camera:
             views = [await self._next_frame(requests.read_text("camera", request.camera))]
         await self._network.do(
-            lambda: self._rose.teach(name, requests.read_views(views, request.boxes), request.replace)
+            lambda: self._rose.teach(
+                name, requests.read_views(views, request.boxes), request.replace, matches=request.match_ids
+            )
         )
+
+    async def _reject(self, request: Any, _: Any) -> None:
+        await self._network.do(lambda: self._rose.reject(request.object_name, request.match_ids))
+
+    async def _show_object(self, request: Any, response: Any) -> None:
+        examples = await self._edits.do(lambda: self._rose.examples(request.object_name))
+        response.examples = list(map(messages.example_message, examples))
 
     async def _next_frame(self, topic: str) -> Any:
         arrival = Future(executor=self._node.executor)

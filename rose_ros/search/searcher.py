@@ -2,22 +2,25 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from rose_ros.errors import RoseError
-from rose_ros.features.protocol import Query
+from rose_ros.features.protocol import Query, Verifier
 from rose_ros.limits import MAX_PICTURES
 from rose_ros.memory import Memory
 from rose_ros.recording.pipeline import Pipeline
-from rose_ros.records import Answer, Match, Near, Progress, Scope
+from rose_ros.records import Answer, Match, Near, Progress, Scope, Verdict
 from rose_ros.search.answering import write_answer
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.evidence import Evidence, Report
 from rose_ros.search.following import RANGE, PlaceTracker
-from rose_ros.search.judge import overall
 from rose_ros.search.latest import find_latest
 from rose_ros.search.places import Site
 from rose_ros.search.ranking import Ranker
 from rose_ros.search.verifying import Lead
+
+if TYPE_CHECKING:
+    from rose_ros.features.words.phrase import Phrase
 
 # Clips whose spots are worked out: at first; while nothing is seen; and then, if many spots were near-duplicates.
 POOLS = 60, 200, 2_000
@@ -50,7 +53,7 @@ class Searcher:
         self.ranker = Ranker(memory, pipeline.model)
         self._closed = False
 
-    def search(self, query: Query, request: Request) -> Answer:
+    def search(self, subject: "Query | Phrase", request: Request) -> Answer:
         """Begins again if a clip of its answer was forgotten meanwhile."""
         scope, target = request.scope, None
         if scope.near and scope.near.of_object:
@@ -63,21 +66,32 @@ class Searcher:
 
         while True:
             wipes, clips = self.memory.forgetting.wipes, self.memory.catalogue(scope)
-            if verifier := self.pipeline.front_end.verifier(query):
-                evidence = Evidence(self.ranker, query, scope, verifier, request.min_confidence, report)
-                answer = _Search(evidence, clips.shape[1], target).answer(request, self.pipeline.settings.standoff)
+            ranker, query, verifier = self._means(subject, scope)
+            if verifier:
+                evidence = Evidence(ranker, query, scope, verifier, request.min_confidence, report)
+                search = _Search(evidence, clips.shape[1], target)
+                answer, footage = search.answer(request, self.pipeline.settings.standoff), search.footage
                 evidence.verification.picture.cache_clear()  # else they would wait for the cycle collector
             else:
                 answer = self._ranking(query, scope, request.top_k)
+                footage = bool(answer.matches)
             if wipes == self.memory.forgetting.wipes or all(self.memory.has(one.clip.id) for one in answer.matches):
                 message = "; ".join([answer.message, *self.memory.left_out(scope)])
-                searched = [] if NO_FOOTAGE in message else self.memory.searched(scope, clips)
+                searched = self.memory.searched(scope, clips) if footage else []
                 return replace(answer, message=message, searched=searched)
 
     def close(self) -> None:
         """Searches on other threads end soon, with an error."""
         self._closed = True
         self.ranker.close()
+
+    def _means(self, subject: "Query | Phrase", scope: Scope) -> tuple[Ranker, Query, Verifier | None]:
+        if isinstance(subject, Query):
+            query = self.pipeline.front_end.prepare(subject)
+            return self.ranker, query, self.pipeline.front_end.verifier(query)
+        from rose_ros.search.phrases import means_for
+
+        return means_for(subject, self.ranker, scope)
 
     def _ranking(self, query: Query, scope: Scope, top_k: int) -> Answer:
         ranking = self.ranker.rank(query, scope, top_k)
@@ -100,7 +114,7 @@ class _Search:
         self._asked = 0  # clips, of the ranking
         self._grouped = 0  # confirmed leads, when they were last grouped
         self._wanted = 0  # clips for each place
-        self._footage = self._unplaced = False
+        self.footage = self._unplaced = False
 
     def answer(self, request: Request, standoff: float) -> Answer:
         evidence, self._wanted = self._evidence, min(request.top_k, LATEST_CLIPS) if request.latest else request.top_k
@@ -115,7 +129,7 @@ class _Search:
             self._take_in(request.top_k)
 
         count = len(evidence.seen())
-        verdict = overall(["seen" if count else "unknown" if doubt else "not_seen"])
+        verdict: Verdict = "seen" if count else "unknown" if doubt else "not_seen"
         messages = {"seen": f"seen in {count} clip{'s' * (count > 1)}", "not_seen": "not seen"}
         message = messages.get(verdict, f"unknown: {doubt}") + ("" if complete else f"; {LATEST_NOTE}")
         return write_answer(evidence, Answer(verdict, message), request.top_k, request.latest, standoff)
@@ -125,7 +139,7 @@ class _Search:
         if self._asked < min(count, self._in_scope):
             self._asked = count
             for one in map(evidence.examine, evidence.ranker.rank(evidence.query, evidence.scope, count)):
-                self._footage |= bool(one.leads)
+                self.footage |= bool(one.leads)
                 one.leads = [lead for lead in one.leads if not self._is_elsewhere(one, lead)]
 
     def _widen(self, count: int, budget: int) -> None:
@@ -192,7 +206,7 @@ class _Search:
 
     def _doubt(self) -> str:
         """Why finding nothing would not mean "not seen", or empty."""
-        if not self._footage:
+        if not self.footage:
             return NO_FOOTAGE
         spotted = [one for one in self._evidence.candidates.values() if one.leads]
         if self._verification.lacks_pictures or any(not one.picture(one.leads[0].spot.keyframe) for one in spotted[:1]):

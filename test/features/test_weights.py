@@ -62,7 +62,7 @@ class Hub(BaseHTTPRequestHandler):
         body = self.server.file.read_bytes() if pinned else b"other weights"
         self.send_response(200)
         self.send_header("X-Repo-Commit", PIN.revision if pinned else MOVED)
-        self.send_header("ETag", PIN.digest if pinned else "e" * 64)
+        self.send_header("ETag", PIN.digests[weights.FILE] if pinned else "e" * 64)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         return body

@@ -55,8 +55,8 @@ class Backbone:
         rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
         pixels = image.reshape(rows, PATCH, columns, PATCH * 3).transpose(0, 2, 1, 3).reshape(rows * columns, -1)
         side = len(self._positions)
-        by_row = (_resampling(side, rows) @ self._positions.reshape(side, -1)).reshape(rows, side, -1)
-        return Patches(pixels, (_resampling(side, columns) @ by_row).reshape(rows * columns, -1))
+        by_row = (resampling(side, rows) @ self._positions.reshape(side, -1)).reshape(rows, side, -1)
+        return Patches(pixels, (resampling(side, columns) @ by_row).reshape(rows * columns, -1))
 
     def run(self, inputs: Sequence[Patches]) -> list[Tokens]:
         # On a CPU batches gain nothing, and int8 ranges would make an image's tokens depend on its neighbours'.
@@ -90,7 +90,7 @@ def grid_for(image: Image, count: int) -> tuple[int, int]:
 
 
 @cache
-def _resampling(before: int, after: int) -> Floats:
+def resampling(before: int, after: int) -> Floats:
     """(after, before): antialiased bicubic resampling, as timm applies it to the position embedding."""
     identity = PIL.Image.fromarray(np.eye(before, dtype=np.float32))
     return np.asarray(identity.resize((before, after), PIL.Image.Resampling.BICUBIC))

@@ -1,0 +1,1 @@
+"""`rose mcp`: the memory as tools for an LLM agent."""

@@ -1,0 +1,54 @@
+"""Answers for a language model: a few lines that say no more than is known, and one picture."""
+
+import math
+
+import cv2
+import numpy as np
+
+from rose_ros import pixels
+from rose_ros.cli import answers
+from rose_ros.cli.terminal import printable
+from rose_ros.records import Answer, Match, Place, Sighting
+from rose_ros.search.references import match_id
+from rose_ros.sources.photos import load_photo
+
+PICTURE_SIDE = 512  # px
+
+
+def of_search(answer: Answer) -> str:
+    lines = [_match(rank, match) for rank, match in enumerate(answer.matches, 1)]
+    return _framed(answer, lines + list(map(_place, answer.places)))
+
+
+def of_places(answer: Answer) -> str:
+    unplaced = "Its position is not known: that takes poses, with depth or views from two sides."
+    return _framed(answer, list(map(_place, answer.places)) or ([unplaced] if answer.seen else []))
+
+
+def picture(sighting: Sighting) -> bytes:
+    """A JPEG with the box drawn on it."""
+    image, (size, box) = pixels.scale_down(load_photo(sighting.picture).image, PICTURE_SIDE).copy(), sighting.upright
+    outline = pixels.frame_box(pixels.box_area(box, size), pixels.size_of(image))
+    for colour, thickness in ((0, 0, 0), 4), ((60, 240, 150), 2):
+        cv2.rectangle(image, outline, colour, thickness)
+    return pixels.to_jpeg(np.asarray(image))
+
+
+def _framed(answer: Answer, lines: list[str]) -> str:
+    return "\n".join(map(printable, [answers.verdict(answer), *lines, answers.coverage(answer.searched)]))
+
+
+def _match(rank: int, match: Match) -> str:
+    judged = "seen" if match.seen else "NOT confirmed" if match.checked else "NOT checked"
+    confidence, seen = f" ({match.confidence:.2f})" * match.checked, match.sighting
+    where = f", at {answers.show_position(seen.position)}" if seen and seen.position else ""
+    where = where or (f", camera at {answers.show_place(seen.pose)}" if seen and seen.pose else "")
+    when = f"{answers.when(match)} in {answers.show_source(match.clip)}"
+    return f"{rank}. {judged}{confidence}, {when}{where}; match {match_id(match)}"
+
+
+def _place(place: Place) -> str:
+    text = f"{answers.describe_place(place)} These coordinates hold in run {place.position.run}."
+    if not place.goal or place.gone_since is not None:
+        return text
+    return f"{text} At the goal, face yaw {2 * math.atan2(*place.goal.orientation[2:]):.2f} rad."

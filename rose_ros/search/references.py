@@ -1,0 +1,59 @@
+"""Match IDs, which point back into a memory's footage: CLIP@MILLISECONDS:X,Y,WIDTH,HEIGHT."""
+
+import re
+from dataclasses import dataclass
+
+from rose_ros import pixels
+from rose_ros.errors import RoseError
+from rose_ros.memory import Memory
+from rose_ros.pictures import Picture
+from rose_ros.records import SECOND, Box, Match, Photo
+
+FORM = re.compile(r"([\w-]{1,64})@(\d{1,12}):(\d{1,6}),(\d{1,6}),([1-9]\d{0,5}),([1-9]\d{0,5})", re.ASCII)
+MARGIN, ASPECT = 1.2, 1.6  # of a view, against the match's box; its shape
+SAME = 0.5  # intersection over union from which two boxes in a keyframe are of one thing
+
+
+def match_id(match: Match) -> str:
+    if not (seen := match.sighting):
+        return ""
+    return str(Reference(match.clip.id, (seen.stamp - match.clip.start) * 1000 // SECOND, seen.box))
+
+
+@dataclass(frozen=True)
+class Reference:
+    clip_id: str
+    offset_ms: int  # of the keyframe, from the clip's start
+    box: Box
+
+    @classmethod
+    def parse(cls, match: Match | str) -> "Reference":
+        text = match.strip() if isinstance(match, str) else match_id(match)
+        if not (parts := FORM.fullmatch(text)):
+            raise RoseError(f"{text[:80]!r} is not a match's ID, such as 3f2a9c01d4e5b678@1500:212,90,130,128")
+        offset, x, y, width, height = map(int, parts.groups()[1:])
+        return cls(parts[1], offset, (x, y, width, height))
+
+    def __str__(self) -> str:
+        return f"{self.clip_id}@{self.offset_ms}:{','.join(map(str, self.box))}"
+
+    def is_same(self, other: "Reference") -> bool:
+        """Two searches frame one thing a little differently."""
+        areas = (pixels.box_area(one.box, (1, 1)) for one in (self, other))
+        return (self.clip_id, self.offset_ms) == (other.clip_id, other.offset_ms) and pixels.iou(*areas) > SAME
+
+    def view(self, memory: Memory) -> Photo:
+        """Cut from the stored picture."""
+        if not (clip := memory.clip(self.clip_id)):
+            raise RoseError(f"the clip of the match {self} is not in the memory {memory.folder}")
+        keyframes = memory.keyframes(self.clip_id)
+        offsets = [(keyframe.stamp - clip.start) * 1000 // SECOND for keyframe in keyframes]
+        if self.offset_ms not in offsets:
+            raise RoseError(f"the clip {clip.id} has no keyframe at {self.offset_ms} ms; copy the match's ID whole")
+        keyframe = keyframes[index := offsets.index(self.offset_ms)]
+        if max(area := pixels.box_area(self.box, keyframe.size)) > 1:
+            raise RoseError(f"the box of {self} is not within its frame of {'x'.join(map(str, keyframe.size))} pixels")
+        if not (data := memory.picture(clip.id, index)):
+            raise RoseError(f"the match {self} has no picture to learn from, since pictures were off; give a photo")
+        picture, upright = Picture(data), pixels.turn_area(area, keyframe.viewpoint.turns)
+        return Photo(picture.render(pixels.frame_box(upright, picture.size, MARGIN, ASPECT)))

@@ -1,0 +1,83 @@
+"""Teaching an object: its views, the look-alikes that are not it, and where each of those came from."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rose_ros import pixels
+from rose_ros.errors import RoseError
+from rose_ros.features.dino import rejections
+from rose_ros.features.dino.sketches import sketches
+from rose_ros.features.protocol import FrontEnd, Query
+from rose_ros.limits import MAX_REJECTIONS
+from rose_ros.memory import Memory
+from rose_ros.records import Arrays, Photo
+from rose_ros.search.references import Reference
+
+NOTES = "notes"  # JSON: for each view by its key, and each look-alike by its match, the match and when it was taught
+PICTURE_SIDE = 224  # px
+
+
+@dataclass(frozen=True)
+class Example:
+    """One view of a taught object, or one look-alike that is not it."""
+
+    rejected: bool
+    match_id: str  # empty for a photo
+    taught: int | None  # when; None if that was not noted
+    picture: bytes  # a JPEG
+    sketch: bool  # the picture is only the colours that the features hold, since no pixels are kept
+
+
+class Lessons:
+    """All that a name has been taught. Nothing is stored before `save`."""
+
+    def __init__(self, memory: Memory, front_end: FrontEnd, arrays: Arrays) -> None:
+        self._memory, self._front_end = memory, front_end
+        self._notes = json.loads(arrays[NOTES].tobytes()) if NOTES in arrays else {}
+        own = {key: array for key, array in arrays.items() if key != NOTES and not key.startswith(rejections.PREFIX)}
+        self._query = Query.from_arrays(own) if own else None
+        self._rejected = rejections.from_arrays(arrays)
+
+    def add(self, photos: Sequence[Photo], match: Reference | None = None) -> None:
+        """A match that was rejected is so no longer."""
+        before, new = self._sketches(self._query), self._front_end.query(photos)
+        self._query = self._front_end.join(self._query, new) if self._query else new
+        for key in self._sketches(self._query).keys() - before.keys():
+            self._notes[key] = str(match or ""), time.time_ns()
+        for key in [key for key in self._rejected if match and match.is_same(Reference.parse(key))]:
+            del self._rejected[key], self._notes[key]
+
+    def reject(self, match: Reference) -> None:
+        for key, (text, _) in self._notes.items():
+            if text and match.is_same(Reference.parse(text)):
+                if key in self._rejected:
+                    return
+                raise RoseError(f"the match {match} was taught as this object; teach the object anew, with replace")
+        if len(self._rejected) >= MAX_REJECTIONS:
+            raise RoseError(f"{MAX_REJECTIONS} look-alikes are rejected already, which is the most")
+        self._rejected[str(match)] = self._front_end.query([match.view(self._memory)])
+        self._notes[str(match)] = str(match), time.time_ns()
+
+    def save(self, name: str) -> None:
+        assert self._query
+        notes = {NOTES: np.frombuffer(json.dumps(self._notes).encode(), np.uint8)}
+        self._memory.objects.put(name, self._query.to_arrays() | rejections.to_arrays(self._rejected) | notes)
+
+    def examples(self) -> list[Example]:
+        """A match's picture is its clip's, and goes when that does."""
+        drawn = self._sketches(self._query)
+        drawn |= {key: one for key, query in self._rejected.items() for one in self._sketches(query).values()}
+        found = []
+        for key, sketch in drawn.items():
+            text, taught = self._notes.get(key, ("", None))
+            photo = Reference.parse(text).view(self._memory) if self._memory.has(text.partition("@")[0]) else sketch
+            picture = pixels.to_jpeg(pixels.scale_down(photo.image, PICTURE_SIDE))
+            found.append(Example(key in self._rejected, text, taught, picture, photo is sketch))
+        return found
+
+    def _sketches(self, query: Query | None) -> dict[str, Photo]:
+        return sketches(query) if query else {}
