@@ -36,7 +36,7 @@ class _Ticker:
     @property
     def line(self) -> tuple[slice, slice]:
         """With the text on either side, whose digits change more seldom."""
-        height, written = self.bottom - self.top, self.inked[self.top : self.bottom].any(axis=0)
+        height, written = self.bottom - self.top, np.asarray(self.inked[self.top : self.bottom].any(axis=0))
         before = _run(written[: self.left][::-1][: BEFORE * height], height)
         after = _run(written[self.right :][: AFTER * height], height)
         return slice(max(0, self.top - 1), self.bottom + 1), slice(

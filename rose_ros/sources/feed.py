@@ -1,5 +1,6 @@
 """One camera's messages in, its frames out: on the right clock, with their poses and depth. For bags and live alike."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -89,7 +90,7 @@ class Feed:
             frames = self.flush()
             self.clock.restart()
         self.clock.add(stamp, origin[1])
-        self._held.append(partial(self._frame, stamp, origin, decode))
+        self._held.append(partial(self._frame, stamp, origin, decode, time.monotonic()))
         if len(self._held) >= MOST_HELD:
             self.clock.settle()
         return frames if self.clock.in_doubt else frames + self._release()
@@ -98,7 +99,7 @@ class Feed:
         held, self._held = self._held, []
         return [frame for make in held if (frame := make())]
 
-    def _frame(self, stamp: int, origin: Origin, decode: Decode) -> Frame:
+    def _frame(self, stamp: int, origin: Origin, decode: Decode, shown: float) -> Frame:
         (frame_id, _, order), shift = origin, self.clock.shift
         jumped, self._shift = abs(shift.time - self._shift.time) > SECOND, shift
         if any(shift):
@@ -106,16 +107,16 @@ class Feed:
         locate: Callable[[], Viewpoint] = partial(self._locate, frame_id, stamp + shift.pose, order)
         if self.pairing:
             locate = self.pairing.add_frame(stamp + shift.time, frame_id, locate)
-        return Frame(stamp + shift.time, decode, locate, jumped=jumped)
+        return Frame(stamp + shift.time, decode, locate, shown, jumped)
 
     def _add_depth(self, stamp: int, parse: Callable[[], Any], arrival: int, order: int) -> None:
         """Depth is on the camera's clock, unless it fits the time of arrival better as it is."""
         shift = self.clock.shift
-        time = min(stamp + shift.time, stamp, key=lambda time: abs(time - arrival))
+        taken = min(stamp + shift.time, stamp, key=lambda one: abs(one - arrival))
         if pairing := self.pairing:
-            stamp = time + shift.pose - shift.time
+            stamp = taken + shift.pose - shift.time
             locate = partial(self.locator.viewpoint, pairing.topic, stamp=stamp, order=order, alone=False)
-            pairing.add_image(time, parse, locate)
+            pairing.add_image(taken, parse, locate)
 
     def _locate(self, frame_id: str, stamp: int, order: int) -> Viewpoint:
         asked = self.topic, frame_id, stamp, order

@@ -67,7 +67,7 @@ class Account:
         parts = [
             f"{self.frames:,} frame{'s' * (self.frames != 1)}" + (f" at {self.rate:.3g} Hz" if self.rate else ""),
             "{}x{}".format(*self.size) if self.size else "",
-            self.form.removeprefix("video ").replace(";", ",").partition(" compressed")[0].strip(),
+            ", ".join(map(str.strip, self.form.removeprefix("video ").partition(" compressed")[0].split(";")[:2])),
             f"turned upright by {90 * turns} degrees" if turns else "",
         ]
         return ", ".join(filter(None, parts))

@@ -109,7 +109,7 @@ class LiveRecorder:
             stream.writer.wants_fresh_start = False
             self._queue(stream, stream.camera.flush())
         age = (time.time_ns() - frame.stamp) / SECOND
-        shown = time.monotonic() - (age if 0 < age < MAX_LATENCY_S else 0)
+        shown = min(frame.shown or math.inf, time.monotonic() - (age if 0 < age < MAX_LATENCY_S else 0))
         frame = with_turns(replace(frame, shown=shown), self._turns[camera])
         self._queue(stream, stream.camera.push(frame))
 
