@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,19 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """With `--dist loadgroup`, a folder stays whole and in order in one process, since its tests share fixtures."""
+    if not getattr(config.option, "loadgroup", False):
+        return
+    group = {item: item.path.relative_to(Path(__file__).parent).parts[0] for item in items}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group[item]))
+    # The longest start first, so that the processes end together. The build then runs beside the nodes, at a lower
+    # priority.
+    items.sort(key=lambda item: group[item] not in ("nodes", "test_install.py"))
 
 
 @pytest.fixture(scope="session")
