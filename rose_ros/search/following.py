@@ -91,7 +91,10 @@ class PlaceTracker:
 
     def _outcome(self, one: _Pass) -> Literal["there", "empty", "unclear"]:
         evidence, verification = self._evidence, self._evidence.verification
-        spot = replace(self._first.spot, keyframe=one.keyframe, area=pixels.area_in(one.view.area, WHOLE))
+        # The odds allow for a keyframe without windows, so that is this keyframe's own, which any of its spots tells.
+        own = one.candidate.spots(evidence.verifier.detectors, [[one.keyframe]], least=lambda zoomed: math.inf)
+        area, zoomed = pixels.area_in(one.view.area, WHOLE), all(spot.zoomed for spot in own)
+        spot = replace(self._first.spot, keyframe=one.keyframe, area=area, zoomed=zoomed)
         if (lead := verification.revisit(one.candidate, spot, PRIOR)) is None:
             return "unclear"
         view = View(one.view.lens, lead.look.area, one.view.depths)
