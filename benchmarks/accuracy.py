@@ -13,22 +13,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from trials import ask, read_video, record, report
+from trials import ask, read_video, recorded, report
 
-from rose_ros import Rose
 from rose_ros.bench.split import is_located, load_split
 
 WIDTHS = (0, 0.04, 0.06, 0.1, 0.2, 1.01)  # of the frame
 REPEATS = 20
 
 
-def films(split, alter=list):
-    return ((path.name, alter(read_video(path))) for path in split.clips)
-
-
-def recorded(folder, split, added, **settings):
-    rose = Rose(folder, **settings)
-    return rose if rose.clips(limit=1) else record(rose, added, split.fps)
+def films(split):
+    return ((path.name, read_video(path)) for path in split.clips)
 
 
 def run(folder, split, added, **settings):
@@ -76,11 +70,6 @@ def no_pictures(folder, split):
     run(folder / "no_pictures", split, films(split), pictures=False)
 
 
-def blur(folder, split):
-    """Every frame is smeared sideways over 7 px."""
-    run(folder / "blur", split, films(split, lambda frames: [cv2.blur(frame, (7, 1)) for frame in frames]))
-
-
 def repeats(folder, split):
     """Each clip 20 times, each time with its own shift (1 %), turn (1 degree), exposure (8 %) and noise.
 
@@ -107,6 +96,6 @@ def repeats(folder, split):
 
 
 if __name__ == "__main__":
-    conditions = {test.__name__: test for test in (plain, detail, views, no_pictures, blur, repeats)}
+    conditions = {test.__name__: test for test in (plain, detail, views, no_pictures, repeats)}
     for name in sys.argv[3:] or conditions:
         conditions[name](Path(sys.argv[2]), load_split(sys.argv[1]))

@@ -4,6 +4,9 @@ were fitted on the rest.
 usage: python benchmarks/calibrate.py SPLIT MEMORY [SPLIT MEMORY]...
 
 Each MEMORY holds its split's clips. Give each split twice: recorded by default, and with `--detail 0`.
+
+With `--colourless` first, it fits the weights for looks without colour. Give each split once, with the memory `grey` or
+`grey-short` that benchmarks/cameras.py has made.
 """
 
 import sys
@@ -11,7 +14,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import brentq
+from cameras import shortened
+from scipy.optimize import brentq, minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from trials import ask, describe, report
@@ -31,11 +35,34 @@ FIRMNESS = 0.1  # strong regularisation: there are only about a hundred objects,
 STRICT_HIT, LENIENT_MISS = 1.5, 2.0
 SHIFT = 0.6  # log odds, which puts the chosen balance of misses and false alarms at a confidence of 0.7
 UNZOOMED_SHIFT = 0.1  # more without windows, since fewer spots are then confirmed, rightly or wrongly
+SMEAR_SHIFT = 1.1  # what motion blur takes from a look, as far as false alarms stay under a tenth in cameras.py
+COLOURLESS_LOOKS = 22, 7  # for each query: glances, and studies of the best of those
+COLOURLESS_SHIFT = 1.5  # the study's, at which under a tenth of the answers have a false alarm
 
 
-def examples(rose, split, question):
+def all_looks(verifier, spots):
+    for rank, (one, spot) in enumerate(spots):
+        looks = [verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed)]
+        while rank < LOOKED_AT and not looks[-1].final and looks[-1].odds > -6 - 99 * (len(looks) == 1):
+            looks.append(verifier.step(one.picture(spot.keyframe), looks[-1]))
+        yield looks
+
+
+def colourless_looks(verifier, spots):
+    """Without colour most spots pass a glance, so only the best are studied."""
+    looks = [[verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed)] for _, spot in spots]
+    for count in COLOURLESS_LOOKS:
+        furthest = max(map(len, looks))
+        for n in sorted(range(len(looks)), key=lambda n: (len(looks[n]) < furthest, -looks[n][-1].odds))[:count]:
+            looks[n].append(verifier.step(spots[n][0].picture(spots[n][1].keyframe), looks[n][-1]))
+    for first, *others in looks:
+        own = {name.removeprefix("own_"): value for name, value in verifier.unscaled(first.measures).items()}
+        yield [replace(first, measures=first.measures | own), *others]
+
+
+def examples(rose, split, question, take_looks):
     """For each step, (whether it is the object, weight, measures) of the likeliest spots."""
-    query, searcher = describe(rose.pipeline, question.photo), rose._load()
+    query, searcher = rose.pipeline.front_end.prepare(describe(rose.pipeline, question.photo)), rose._load()
     verifier = rose.pipeline.front_end.verifier(query)
     clips = (
         Candidate(ranked, rose.memory, rose.pipeline.model, Scope())
@@ -44,10 +71,7 @@ def examples(rose, split, question):
     clips = [one for one in clips if Path(one.clip.source).name not in question.unsure]
     spots = sorted(((one, spot) for one in clips for spot in one.spots(verifier.detectors)), key=lambda x: -x[1].score)
     found = {step: [] for step in STEPS}
-    for rank, (one, spot) in enumerate(spots[:SPOTS]):
-        looks = [verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed)]
-        while rank < LOOKED_AT and not looks[-1].final and looks[-1].odds > -6 - 99 * (len(looks) == 1):
-            looks.append(verifier.step(one.picture(spot.keyframe), looks[-1]))
+    for (one, spot), looks in zip(spots, take_looks(verifier, spots[:SPOTS]), strict=False):
         shown = question.shown.get(Path(one.clip.source).name, [])
         for step, look in zip(STEPS, looks, strict=False):
             sighting = one.sighting(spot.keyframe, look.area, False, False)
@@ -68,18 +92,55 @@ def fit(by_query):
     """Keyframes without windows, whose pictures are softer, then get an offset of their own."""
     fitted = {}
     for step in STEPS:
-        names = [name for name in getattr(calibration.SHIPPED, step) if name not in ("offset", "unzoomed")]
         rows = [row for found in by_query for row in found[step]]
-        right, weights, measures = zip(*(row for row in rows if not row[2]["unzoomed"]), strict=True)
-        values = np.array([[one[name] for name in names] for one in measures])
-        mean, spread = values.mean(axis=0), values.std(axis=0)
-        model = LogisticRegression(C=FIRMNESS).fit((values - mean) / spread, right, weights)
-        slopes = (model.coef_[0] / spread).round(2)
-        offset = round(float(model.intercept_[0] - slopes @ mean + SHIFT), 2)
-        fitted[step] = dict(zip(names, slopes.tolist(), strict=True)) | {"offset": offset}
+        fitted[step] = regress(getattr(calibration.SHIPPED, step), [row for row in rows if not row[2]["unzoomed"]])
         extra = extra_offset(fitted[step], [row for row in rows if row[2]["unzoomed"]])
         fitted[step]["unzoomed"] = round(extra + UNZOOMED_SHIFT * (step == "study"), 2)
+        if step != "spot":
+            fitted[step]["smear"] = SMEAR_SHIFT
     return fitted
+
+
+def fit_colourless(by_query):
+    fitted = {}
+    for step in STEPS:
+        rows = [row for found in by_query for row in found[step]]
+        queries = np.repeat(np.arange(len(by_query)), [len(found[step]) for found in by_query])
+        fitted[step] = regress(getattr(calibration.COLOURLESS, step), rows, queries if step == "study" else None)
+    return fitted
+
+
+def regress(shipped, rows, queries=None):
+    """New weights for the measures in `shipped`. With each row's query, they are fitted to whole answers."""
+    names = [name for name in shipped if name not in ("offset", "unzoomed", "smear")]
+    right, weights, measures = map(np.array, zip(*rows, strict=True))
+    values = np.array([[one[name] for name in names] for one in measures])
+    mean, spread = values.mean(axis=0), values.std(axis=0)
+    if queries is None:
+        model = LogisticRegression(C=FIRMNESS).fit((values - mean) / spread, right, weights)
+        slopes, offset = model.coef_[0], model.intercept_[0] + SHIFT
+    else:
+        *slopes, offset = by_answers((values - mean) / spread, right, queries)
+        offset += COLOURLESS_SHIFT
+    slopes = (slopes / spread).round(2)
+    return dict(zip(names, slopes.tolist(), strict=True)) | {"offset": round(float(offset - slopes @ mean), 2)}
+
+
+def by_answers(values, right, queries):
+    """Slopes and an offset under which each query's best right look is high, and its best wrong one low.
+
+    Without colour many views of an object cannot be told from a look-alike, and a fit to every look makes all of them
+    doubtful.
+    """
+
+    def loss(fit):
+        shares, total = np.exp(2 * (values @ fit[:-1] + fit[-1])), fit[:-1] @ fit[:-1] * 0.3 / FIRMNESS
+        for these, sign, cost in (right, -1, 1), (~right, 1, LENIENT_MISS):
+            sums = np.bincount(queries[these], shares[these])
+            total += cost * np.logaddexp(0, sign * np.log(sums[sums > 0]) / 2).sum()  # of a soft maximum
+        return total
+
+    return minimize(loss, np.zeros(values.shape[1] + 1), method="L-BFGS-B").x
 
 
 def extra_offset(fitted, rows):
@@ -97,10 +158,14 @@ def rejudged(result, bar):
 
 
 def main(*paths):
+    name, take_looks, fitter = "SHIPPED", all_looks, fit
+    if paths[0] == "--colourless":
+        name, take_looks, fitter, paths = "COLOURLESS", colourless_looks, fit_colourless, paths[1:]
     pairs = [(Rose(memory), load_split(split)) for split, memory in zip(paths[::2], paths[1::2], strict=True)]
+    pairs = [(rose, shortened(one)[0] if rose.memory.folder.name.endswith("-short") else one) for rose, one in pairs]
     cases = [(rose, split, question) for rose, split in pairs for question in split.questions]
-    found = [examples(*case) for case in cases]
-    for step, weights in fit(found).items():
+    found = [examples(*case, take_looks) for case in cases]
+    for step, weights in fitter(found).items():
         print(f"{step}={weights},", flush=True)
 
     # Splits may share an object under two prefixes, which must then be in one fold.
@@ -108,7 +173,7 @@ def main(*paths):
     results = {}
     for fold in range(FOLDS):
         others = [one for one, own in zip(found, folds, strict=True) if own != fold]
-        calibration.SHIPPED = replace(calibration.SHIPPED, **fit(others))
+        setattr(calibration, name, replace(getattr(calibration, name), **fitter(others)))
         results |= {
             (rose, one.photo): ask(rose, one) for (rose, _, one), own in zip(cases, folds, strict=True) if own == fold
         }

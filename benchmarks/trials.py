@@ -5,7 +5,7 @@ from pathlib import Path
 
 import av
 
-from rose_ros import Scope, Settings
+from rose_ros import Rose, Scope, Settings
 from rose_ros.bench.split import FIGURES, MEAN, score
 from rose_ros.cli.answers import answer_json
 from rose_ros.recording import replay
@@ -41,6 +41,11 @@ def record(rose, films, fps):
                 rose.memory.put(step)
     rose._load().ranker.maintain()
     return rose
+
+
+def recorded(folder, split, added, **settings):
+    rose = Rose(folder, **settings)
+    return rose if rose.clips(limit=1) else record(rose, added, split.fps)
 
 
 _queries = {}

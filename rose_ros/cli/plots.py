@@ -190,7 +190,10 @@ def _plan(sightings: list[tuple[int, bool, Pose, Pose | None]], path: list[Pose]
     wanted = [place.goal for place in found if place.goal and place.gone_since is None]
     poses = [pose for _, _, pose, _ in sightings] + path + wanted
     view = _FromAbove([pose.position for pose in poses] + [place.position.point for place in found])
-    marks = [Mark(rank, seen, *view.at(pose.position), goal and _heading(goal)) for rank, seen, pose, goal in sightings]
+    marks = [
+        Mark(rank, seen, *view.at(pose.position), _heading(goal) if goal else None)
+        for rank, seen, pose, goal in sightings
+    ]
     objects = [
         (*view.at(one.position.point), round(max(4, one.position.error_m * view.scale), 1), one.gone_since is not None)
         for one in found

@@ -3,15 +3,22 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rose_ros.models.protocol import ClipModel
 from rose_ros.pictures import Picture
 from rose_ros.pixels import resize_mask, size_of
 from rose_ros.records import WHOLE, Area, Arrays, Floats, Image, Labels, Photo
 
+if TYPE_CHECKING:
+    from rose_ros.recording.atom_map import AtomMap
+
 WINDOW_CELLS = 8  # across the grid of a zoomed window
+
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,28 @@ class Regions:
         return np.asarray(sums / np.bincount(cells, minlength=count).clip(1), np.float32)
 
 
+class Monochrome(Protocol):
+    """Tells, for each keyframe, whether it has no colour."""
+
+    def in_clip(self, model: ClipModel, arrays: Arrays) -> Flags: ...
+
+    def in_map(self, atom_map: "AtomMap") -> Flags: ...
+
+
+@dataclass(frozen=True)
+class Colourless:
+    """Stands in for a query's parts wherever the object's photos or the footage have no colour."""
+
+    parts: Floats  # (p, d), with zeros for colour
+    gain: float
+    offset: float
+    only: Monochrome | None  # the keyframes that it is for; None for all, since the photos have no colour
+
+    def rescaled(self, products: Floats) -> Floats:
+        """Products of atoms with these parts, on the scale of those with the query's own, so that the two compare."""
+        return np.asarray(self.gain * products + self.offset, np.float32)
+
+
 @dataclass(frozen=True)
 class Query:
     """The features of one object. A clip's error is the weighted mean of its errors on the parts."""
@@ -36,6 +65,7 @@ class Query:
     parts: Floats  # (p, d), unit length
     weights: Floats  # (p,), summing to 1
     templates: Arrays = field(default_factory=dict)  # for the front end's own verifier, under names that it gives
+    colourless: Colourless | None = None  # never stored: see `FrontEnd.prepare`
 
     @property
     def digest(self) -> str:
@@ -99,6 +129,9 @@ class FrontEnd(Describer, Protocol):
 
     def join(self, known: Query, new: Query) -> Query:
         """One object, with the views of both."""
+
+    def prepare(self, query: Query) -> Query:
+        """The same, with what ranking needs beyond the arrays that are stored of it."""
 
     def verifier(self, query: Query) -> Verifier | None:
         """None for features that can only rank."""

@@ -31,8 +31,10 @@ PLANES = np.array([1, 2, 4], np.uint8)
 QUERY_STEP = 0.586  # in standard deviations: the best even spacing of eight levels for a normal variable
 
 
-def build(revisions: Sequence[int], atoms_of: Callable[[int], Floats | None]) -> tuple[int, Iterable[bytes]]:
-    """The size and the pieces of a file for these clips; 0 if they have no atoms. `atoms_of` takes a clip's place."""
+def build(
+    revisions: Sequence[int], atoms_of: Callable[[int], Floats | None], lacks_colour: Callable[[int], bool]
+) -> tuple[int, Iterable[bytes]]:
+    """The size and the pieces of a file for these clips; 0 if they have no atoms. The functions take a clip's place."""
     random = np.random.default_rng(0)
 
     def clips() -> Iterator[tuple[int, Floats]]:
@@ -63,9 +65,18 @@ def build(revisions: Sequence[int], atoms_of: Callable[[int], Floats | None]) ->
         return (signs[these].tobytes() + details[these].tobytes() for these in members)
 
     checksums = np.array([checksum(body) for body in bodies()], np.uint32)
+    colourless = np.array([lacks_colour(place) for place in range(len(revisions))])
     header = pack_arrays(
-        {"revisions": np.array(revisions), "within": within, "between": between}
-        | {"centres": centres.astype(np.float16), "counts": counts, "checksums": checksums}
+        {
+            "revisions": np.array(revisions),
+            "colourless": colourless.astype(np.uint8),
+            "colourless_counts": np.bincount(lists[colourless[details["owner"]]], minlength=len(centres)),
+            "within": within,
+            "between": between,
+            "centres": centres.astype(np.float16),
+            "counts": counts,
+            "checksums": checksums,
+        }
     )
     size = PREFIX.size + len(header) + signs.nbytes + details.nbytes
     return size, chain([PREFIX.pack(len(header), checksum(header)), header], bodies())
@@ -110,7 +121,12 @@ class Segment:
             raise DamageError(f"{path} has a damaged header")
         header = {name: array.copy() for name, array in unpack_arrays(data).items()}
         self.revisions: NDArray[np.int64] = header["revisions"]
+        self.outdated = "colourless" not in header  # it serves until it is built again
+        self.colourless = header.get("colourless", np.zeros(len(self.revisions))) > 0
         self._counts, self._checksums = header["counts"], header["checksums"]
+        own = header.get("colourless_counts", np.zeros_like(self._counts))
+        # A few such clips among many in colour have no centres of their own, but their atoms keep to a few lists.
+        self._colourless_lists = own * self._counts.sum() >= self._counts * own.sum() / 2
         self._mixing, self._centres = (header["within"], header["between"]), header["centres"].astype(np.float32)
         self._width = self._centres.shape[1] // 8  # bytes of signs
         self._offsets = PREFIX.size + length + np.r_[0, self._counts.cumsum()] * (self._width + DETAILS.itemsize)
@@ -123,10 +139,10 @@ class Segment:
             for index in np.flatnonzero(~self._verified):
                 self._read(file.fileno(), np.array([index]))
 
-    def similarities(self, parts: Floats, shares: Floats) -> Floats:
+    def similarities(self, parts: Floats, shares: Floats, colourless: bool = False) -> Floats:
         """(p, d) -> (p, clips): about the cosine of each clip's nearest atom, or 0 where none was come across.
 
-        Each part looks through its share (p,) of the atoms.
+        Each part looks through its share (p,) of the atoms; with `colourless`, first where such clips have theirs.
         """
         rows = _mix(parts, *self._mixing)
         bits = rows.shape[1]
@@ -137,7 +153,7 @@ class Segment:
         weights = (PLANES * step / bits**0.5).astype(np.float32)
         best = np.zeros((len(parts), len(self.revisions)), np.float32)
         with self.path.open("rb", buffering=0) as file:
-            for part, order in enumerate(np.argsort(-products, axis=1)):
+            for part, order in enumerate(np.argsort(-(products + (2 * colourless) * self._colourless_lists), axis=1)):
                 passed = self._counts[order].cumsum()
                 lists = order[: np.searchsorted(passed, shares[part] * passed[-1]) + 1]
                 signs, details = self._read(file.fileno(), lists)

@@ -19,14 +19,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.errors import RoseError
-from rose_ros.features.protocol import Query
+from rose_ros.features.protocol import Flags, Query
 from rose_ros.memory import index_files
 from rose_ros.memory.budget import MB, folder_size, headroom
 from rose_ros.memory.database import DamageError, get_meta
 from rose_ros.memory.store import Memory
 from rose_ros.models import make_model
+from rose_ros.models.omp import residuals
 from rose_ros.models.protocol import ClipModel
-from rose_ros.records import Floats
+from rose_ros.records import Arrays, Floats
 
 if TYPE_CHECKING:
     from rose_ros.index.segment import Segment
@@ -35,6 +36,9 @@ FILE_CLIPS, FILE_BYTES = 2_000, 80 * MB  # at most, which bounds the time and me
 TAIL = 24  # new clips that may wait for a file
 PROBED = 330  # clips' worth of atoms that a query part looks through
 LEAST_SHARE, MOST_SHARE = 0.004, 0.1  # of all atoms
+COLOURLESS = 0.3  # of a clip's keyframes, for it to count as without colour; a colour camera has the odd drab view
+
+Cover = tuple["Segment", NDArray[np.intp]]  # a file, and the places of the clips that it answers for
 
 log = logging.getLogger(__name__)
 
@@ -57,19 +61,34 @@ class Shortlist:
         covers = [(segment, mine) for segment, mine in self._covers(revisions) if len(mine)]
         share = np.clip(PROBED / max(1, sum(len(segment.revisions) for segment, _ in covers)), LEAST_SHARE, MOST_SHARE)
         shares = share * (1 + query.weights * len(query.weights)) / 2  # heavy parts look further
-        nearest = np.zeros((len(query.parts), len(revisions)), np.float32)
-        known = np.zeros(len(revisions), bool)
+        errors = np.full(len(revisions), np.nan, np.float32)
+        colourless = query.colourless
+        if not colourless or colourless.only:
+            known, nearest = self._nearest(query.parts, shares, covers, revisions, colourless=False)
+            errors[known] = query.weights @ residuals(nearest)
+        if colourless:
+            if colourless.only:
+                flagged = ((file, mine[file.colourless[_places(file, revisions[mine])]]) for file, mine in covers)
+                covers = [(file, mine) for file, mine in flagged if len(mine)]
+            known, nearest = self._nearest(colourless.parts, shares, covers, revisions, bool(colourless.only))
+            errors[known] = np.fmin(errors[known], query.weights @ residuals(colourless.rescaled(nearest)))
+        return errors
+
+    def _nearest(
+        self, parts: Floats, shares: Floats, covers: list[Cover], revisions: NDArray[np.int64], colourless: bool
+    ) -> tuple[Flags, Floats]:
+        """Which clips the sound files cover, and (p, those clips) about each part's product with its nearest atom."""
+        nearest, known = np.zeros((len(parts), len(revisions)), np.float32), np.zeros(len(revisions), bool)
         for segment, mine in covers:
             with self._skipping(segment.path):
-                places = np.searchsorted(segment.revisions, revisions[mine])
-                nearest[:, mine] = segment.similarities(query.parts, shares)[:, places]
+                places = _places(segment, revisions[mine])
+                nearest[:, mine] = segment.similarities(parts, shares, colourless)[:, places]
                 known[mine] = True
-        errors = np.full(len(revisions), np.nan, np.float32)
+        nearest = nearest[:, known]
         if known.any():
             # A low value mostly means that the clip's nearest atom was in a list that was not read.
-            usual = np.median(nearest[:, known][:, :: known.sum() // 2_000 + 1], axis=1, keepdims=True)
-            errors[known] = (query.weights @ np.sqrt(1 - np.maximum(nearest, usual).clip(0, 0.99) ** 2))[known]
-        return errors
+            nearest = np.maximum(nearest, np.median(nearest[:, :: known.sum() // 2_000 + 1], axis=1, keepdims=True))
+        return known, nearest.clip(0, 0.99)
 
     def maintain(self, stop: Callable[[], bool] = bool) -> None:
         """Brings the index up to date. It never deletes a clip to make room.
@@ -102,6 +121,7 @@ class Shortlist:
 
     def _step(self, newest: int, stop: Callable[[], bool]) -> bool:
         """Writes one file in place of those that it supersedes. False when there is no more to do, or no room."""
+        from rose_ros.features.dino import monochrome
         from rose_ros.index.segment import build
 
         with self._memory.database.read() as db:
@@ -113,21 +133,30 @@ class Shortlist:
             path.unlink(missing_ok=True)
         labels = np.full(len(revisions), -1)
         for label, (segment, mine) in enumerate(covers):
-            if len(mine) > 0.9 * len(segment.revisions):  # otherwise it is built again, to return the space
+            # A file that has lost many clips is built again, to return the space.
+            if len(mine) > 0.9 * len(segment.revisions) and not segment.outdated:
                 labels[mine] = label
         start, end = _next_run(labels, most=min(FILE_CLIPS, max(TAIL, FILE_BYTES // clip_bytes)))
         old = [segment.path for segment, mine in covers if len(mine) and mine[0] < end and mine[-1] >= start]
         if start == end or not self._fits((end - start) * clip_bytes, old):
             return False
 
-        def atoms_of(place: int) -> Floats | None:
+        has_colour = (identity := self._memory.identity) and identity.preset == "default"  # in its rows
+
+        def stored(place: int) -> list[Arrays]:
             if stop():
                 raise _Stopped
-            stored = self._memory.arrays([int(numbers[start + place])])
-            return next((self._model.atoms(arrays) for _, arrays in stored.values()), None)
+            return [arrays for _, arrays in self._memory.arrays([int(numbers[start + place])]).values()]
+
+        def atoms_of(place: int) -> Floats | None:
+            return next(map(self._model.atoms, stored(place)), None)
+
+        def lacks_colour(place: int) -> bool:
+            mapped = [arrays for arrays in stored(place) if has_colour and "grids" in arrays]
+            return any(monochrome.in_clip(self._model, arrays).mean() >= COLOURLESS for arrays in mapped)
 
         covered = revisions[start:end].tolist()
-        size, pieces = build(covered, atoms_of)
+        size, pieces = build(covered, atoms_of, lacks_colour)
         if not size or not self._fits(size, old):
             return False
         with self._memory.database.write():  # a `forget` either ends before this, or finds the file and deletes it
@@ -151,8 +180,7 @@ class Shortlist:
         within = budget.limit - headroom(budget.limit) // 2 - folder_size(self._memory.folder)
         return growth <= max(0, min(within, shutil.disk_usage(self._folder).free - budget.floor // 2))
 
-    def _covers(self, revisions: NDArray[np.int64]) -> list[tuple["Segment", NDArray[np.intp]]]:
-        """Each file with the places of the `revisions` that it answers for."""
+    def _covers(self, revisions: NDArray[np.int64]) -> list[Cover]:
         covers = []
         for segment in self._segments():
             places = np.searchsorted(revisions, segment.revisions)
@@ -216,6 +244,10 @@ def _alone(folder: Path, stop: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+def _places(segment: "Segment", revisions: NDArray[np.int64]) -> NDArray[np.intp]:
+    return np.searchsorted(segment.revisions, revisions)
 
 
 def _next_run(labels: NDArray[np.int64], most: int) -> tuple[int, int]:

@@ -33,8 +33,10 @@ class _Quantiser:
             packed |= codes[:, n :: len(self._shifts)] << shift
         return packed
 
-    def unpack(self, codes: NDArray[np.uint8], width: int) -> Floats:
-        return self._table.take(codes, axis=0).reshape(len(codes), -1)[:, :width]
+    def unpack(self, codes: NDArray[np.uint8], start: int, stop: int) -> Floats:
+        skipped, rest = divmod(start, len(self._shifts))
+        values = self._table.take(codes[:, skipped:], axis=0)
+        return values.reshape(len(codes), values.shape[1] * len(self._shifts))[:, rest : rest + stop - start]
 
 
 _COARSE = _Quantiser([-1.51, -0.453, 0.453, 1.51])  # the least squared error for a normal distribution
@@ -47,6 +49,7 @@ class Dictionary:
 
     size: int | None = None
     z: int = 1  # a second atom lets a clip make up the object from two other things, and ranks worse
+    last: int = 0  # if set, `atoms` decodes only so many of each atom's last values, for a fraction of the cost
 
     def learn(self, rows: Floats) -> Arrays:
         blocks = np.array_split(rows, -(-len(rows) // BLOCK))
@@ -80,10 +83,12 @@ class Dictionary:
 
     def atoms(self, arrays: Arrays) -> Floats:
         centre, spread = arrays["scales"].astype(np.float32)
-        values = _COARSE.unpack(arrays["codes"], len(centre))
-        values[:, arrays["fine"]] = _FINE.unpack(arrays["fine_codes"], len(arrays["fine"]))
-        values *= spread
-        values += centre
+        first = len(centre) - self.last if self.last else 0
+        values = _COARSE.unpack(arrays["codes"], first, len(centre))
+        fine = arrays["fine"][arrays["fine"] >= first] - first
+        values[:, fine] = _FINE.unpack(arrays["fine_codes"], len(arrays["fine"]) - len(fine), len(arrays["fine"]))
+        values *= spread[first:]
+        values += centre[first:]
         return unit(values)
 
     def errors(self, clips: Sequence[Arrays], parts: Floats) -> Floats:

@@ -18,6 +18,12 @@ def omp_errors(dictionaries: Sequence[Floats], parts: Floats, z: int) -> Floats:
     return errors
 
 
+def residuals(cosines: Floats) -> Floats:
+    """What one atom at such a cosine leaves of a unit row. It is its own inverse."""
+    lengths: Floats = np.sqrt(1 - cosines.clip(0, 1) ** 2)
+    return lengths
+
+
 def _pursue(dictionaries: Sequence[Floats], parts: Floats, z: int) -> Floats:
     """Keeps an orthonormal basis of the chosen atoms, which stands in for the least-squares refit."""
     residuals = np.tile(parts.astype(np.float32, copy=False), (len(dictionaries), 1, 1))  # (c, p, d)

@@ -6,7 +6,7 @@ import threading
 from bisect import insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,9 @@ from rose_ros.features.protocol import Query
 from rose_ros.index.shortlist import TAIL, Shortlist
 from rose_ros.memory import Memory
 from rose_ros.memory.index_files import MIN_CLIPS
+from rose_ros.models.omp import residuals
 from rose_ros.models.protocol import ClipModel
-from rose_ros.records import Clip, Floats, Scope
+from rose_ros.records import Arrays, Clip, Floats, Scope
 
 BATCH = 4  # clips at a time: more would fall out of the cache
 SURE = 10  # the shortlist is followed until this many best clips are settled,
@@ -115,9 +116,23 @@ class Ranker:
         for start in range(0, len(places), BATCH):
             place_of = {int(numbers[place]): int(place) for place in places[start : start + BATCH]}
             if stored := self.memory.arrays(list(place_of)):
-                errors = self.model.errors([arrays for _, arrays in stored.values()], query.parts) @ query.weights
+                errors = self._errors(query, [arrays for _, arrays in stored.values()])
                 for (number, (clip, _)), error in zip(stored.items(), errors.tolist(), strict=True):
                     yield place_of[number], Ranked(clip, number, error)
+
+    def _errors(self, query: Query, clips: list[Arrays]) -> Floats:
+        """A clip with colour in only some keyframes gets the lesser of its errors with colour and without."""
+        colourless = query.colourless
+        shares = np.full(len(clips), float(colourless is not None))  # of each clip's keyframes, those without
+        if colourless and colourless.only:
+            shares[:] = [colourless.only.in_clip(self.model, arrays).mean() for arrays in clips]
+        errors = np.full(len(clips), np.inf, np.float32)
+        if coloured := list(compress(clips, shares < 1)):
+            errors[shares < 1] = self.model.errors(coloured, query.parts) @ query.weights
+        if colourless and (others := list(compress(clips, shares > 0))):
+            cosines = colourless.rescaled(residuals(self.model.errors(others, colourless.parts)))
+            errors[shares > 0] = np.minimum(errors[shares > 0], residuals(cosines) @ query.weights)
+        return errors
 
 
 def _error_bound(misses: list[float]) -> float:

@@ -1,7 +1,7 @@
 """Where in a clip the object could be, going by the atoms alone."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -43,9 +43,9 @@ class Spot:
 
 class SpotFinder:
     def __init__(self, atom_map: AtomMap, query: Query) -> None:
+        atom_map, self._likeness = _responses(atom_map, query)
         self._map, self._weights = atom_map, query.weights
         self.keyframes = int(atom_map.keyframes.max()) + 1
-        self._likeness: Floats = atom_map.atoms @ query.parts.T  # (k, p)
         # A light part is often a stray piece of the photo's background, so it draws less attention.
         self._heat: Floats = (self._likeness - LIGHT * (1 - np.sqrt(query.weights / query.weights.max()))).max(axis=1)
         # No spot scores more than its window does as a whole.
@@ -90,3 +90,16 @@ class SpotFinder:
         atoms = self._weights @ self._map.atoms[near[self._likeness[near].argmax(axis=0)]]
         score, zoomed = float(scores[y, x]), keyframe in self._map.keyframes[self.keyframes :]
         return Spot(keyframe, area, score, score - usual, zoomed, unit(np.stack([atoms, frame])))
+
+
+def _responses(atom_map: AtomMap, query: Query) -> tuple[AtomMap, Floats]:
+    """The map, and (k, p) how its atoms respond to the parts. Keyframes without colour get atoms of their own."""
+    likeness, colourless = atom_map.atoms @ query.parts.T, query.colourless
+    if not colourless:
+        return atom_map, likeness
+    applies = colourless.only.in_map(atom_map) if colourless.only else np.ones(len(atom_map.keyframes), bool)
+    if not applies.any():
+        return atom_map, likeness
+    regions = atom_map.regions + len(likeness) * np.repeat(applies[atom_map.keyframes], atom_map.grids[:, 0])
+    doubled = replace(atom_map, atoms=np.tile(atom_map.atoms, (2, 1)), regions=regions)
+    return doubled, np.vstack([likeness, colourless.rescaled(atom_map.atoms @ colourless.parts.T)])

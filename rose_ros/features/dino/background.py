@@ -25,6 +25,18 @@ def discriminants(parts: Floats) -> Floats:
     return unit(directions)
 
 
+def colourless_discriminants(parts: Floats) -> Floats:
+    """The same from the tokens alone, with zeros for colour."""
+    directions = np.asarray(whitened(unit(parts[:, :TOKEN_WIDTH])) @ _whitening().T, np.float32)
+    return np.pad(unit(directions), ((0, 0), (0, parts.shape[1] - TOKEN_WIDTH)))
+
+
+def whitened(tokens: Floats) -> Floats:
+    """(n, 384) unit rows -> (n, 384) unit rows in which what ordinary regions vary in counts for less."""
+    centred: Floats = tokens - np.float32(2**0.5) * _load()["mean"][:TOKEN_WIDTH]  # tokens are half of a row
+    return unit(centred @ _whitening())
+
+
 def chance(rows: Floats) -> Floats:
     """(p, d) -> (p,): the product with each row that one ordinary region in a thousand reaches."""
     products = rows @ _sample().T
@@ -33,11 +45,20 @@ def chance(rows: Floats) -> Floats:
     return highest
 
 
-def objectness(rows: Floats) -> Floats:
+def objectness(rows: Floats, coloured: bool = True) -> Floats:
     """(n, d) regions of a whole frame -> (n,) the chance that each is a small object, by a logistic model."""
     weights = _load()["objectness"]
+    if not coloured:  # grey would count against every region
+        rows = np.where(np.arange(rows.shape[1]) < TOKEN_WIDTH, rows, _load()["mean"])
     chances: Floats = 1 / (1 + np.exp(-rows @ weights[:-1] - weights[-1]))
     return chances
+
+
+@cache
+def _whitening() -> Floats:
+    axes, variances = _load()["axes"][:TOKEN_WIDTH], _load()["variances"]
+    spreads, directions = np.linalg.eigh((axes * (variances + SHRINKAGE * np.median(variances))) @ axes.T)
+    return np.asarray(directions / np.sqrt(spreads), np.float32)
 
 
 @cache

@@ -1,6 +1,6 @@
 """From measures to the odds that a spot shows the object. `benchmarks/calibrate.py` fits the weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Weights = dict[str, float]  # log odds for a unit of each measure, and an `offset`
 
@@ -30,6 +30,7 @@ SHIPPED = Calibration(
         "placed_colour": 5.92,
         "offset": -21.0,
         "unzoomed": 0.74,
+        "smear": 1.1,
     },
     study={
         "likeness": 7.93,
@@ -50,9 +51,44 @@ SHIPPED = Calibration(
         "pooled_colour": -9.31,
         "offset": -68.7,
         "unzoomed": 1.0,
+        "smear": 1.1,
     },
     worth_a_glance=(-5.5, -4.0),
     worth_a_study=-2.0,
+)
+
+# Where the photo or the picture has no colour.
+COLOURLESS = replace(
+    SHIPPED,
+    spot={"score": 6.69, "contrast": -1.6, "plainness": 24.64, "commonness": 4.36, "offset": -34.87},
+    glance={
+        "own_score": 2.24,
+        "own_contrast": -1.92,
+        "own_parts": 1.66,
+        "uniformity": 3.11,
+        "symmetry": -9.44,
+        "mutual": 1.43,
+        "whitened_mutual": 7.67,
+        "placed_likeness": 2.38,
+        "placed_light": 1.2,
+        "light_error": -6.73,
+        "attention": 0.87,
+        "offset": 1.11,
+    },
+    study={
+        "own_score": 1.04,
+        "own_contrast": -1.14,
+        "own_parts": 1.74,
+        "uniformity": 5.19,
+        "symmetry": -28.65,
+        "mutual": 5.54,
+        "whitened_mutual": 5.72,
+        "placed_likeness": 6.81,
+        "placed_light": 1.41,
+        "light_error": -5.64,
+        "attention": 0.4,
+        "offset": 15.34,
+    },
 )
 
 

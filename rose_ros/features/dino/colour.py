@@ -42,6 +42,11 @@ def histograms(logs: Floats) -> Floats:
     return unit(np.sqrt(first @ second.transpose(0, 2, 1)).reshape(len(red), -1))
 
 
+def without_colour(rows: Floats) -> Floats:
+    """(n, 420) -> (n, 420) unit rows with zeros for colour."""
+    return unit(rows * (np.arange(rows.shape[1]) < rows.shape[1] - len(BINS) ** 2))
+
+
 def with_colour(tokens: Floats, logs: Floats) -> Floats:
     """(n, 384) unit rows and (3, n, s) log colours -> (n, 420) unit rows in which both count alike."""
     return unit(np.hstack([tokens, histograms(logs)]))

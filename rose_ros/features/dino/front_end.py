@@ -1,19 +1,20 @@
 """The default front end: DINOv2-S tokens with colour, grouped into regions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from rose_ros import pictures, pixels
 from rose_ros.errors import RoseError
-from rose_ros.features.dino import background, colour, templates
+from rose_ros.features.dino import background, colour, monochrome, templates
 from rose_ros.features.dino.backbone import PATCH, Backbone, Patches, Tokens
 from rose_ros.features.dino.crops import Crop, describe_crop
 from rose_ros.features.dino.subject import GREY, Subject, find_subject
 from rose_ros.features.dino.templates import VARIANTS, Template
 from rose_ros.features.dino.tiling import tile
 from rose_ros.features.dino.verifier import DinoVerifier
-from rose_ros.features.protocol import WINDOW_CELLS, Query, Regions
+from rose_ros.features.protocol import WINDOW_CELLS, Colourless, Query, Regions
 from rose_ros.limits import MAX_VIEWS
 from rose_ros.records import Area, Floats, Image, Labels, Photo
 from rose_ros.settings import Settings
@@ -43,7 +44,7 @@ class DinoFrontEnd:
         return described
 
     def objectness(self, whole: Regions) -> Floats:
-        return background.objectness(whole.rows)
+        return background.objectness(whole.rows, not monochrome.in_rows(whole.rows))
 
     def zoom(self, image: Image, areas: Sequence[Area]) -> list[Regions]:
         side, cast = WINDOW_CELLS * PATCH, colour.cast(image)
@@ -80,7 +81,15 @@ class DinoFrontEnd:
         if len(before + added) > MAX_VIEWS:
             raise RoseError(f"that makes {len(before + added)} views, and the most is {MAX_VIEWS}; replace them")
         shares = np.r_[known.weights * len(before), new.weights * len(added)]
-        return Query(*_parts(np.vstack([known.parts, new.parts]), shares), templates.to_arrays(before + added))
+        arrays = templates.others(known.templates | new.templates) | templates.to_arrays(before + added)
+        return Query(*_parts(np.vstack([known.parts, new.parts]), shares), arrays)
+
+    def prepare(self, query: Query) -> Query:
+        if not (views := templates.from_arrays(query.templates)):
+            return query
+        only = None if all(view["sharp"].is_monochrome for view in views) else monochrome
+        # Tokens and colour are each half of a cosine. If unknown colours agree, clips with and without rank alike.
+        return replace(query, colourless=Colourless(colour.without_colour(query.parts), 0.5**0.5, 0.5, only))
 
     def verifier(self, query: Query) -> DinoVerifier:
         return DinoVerifier(self.backbone, query)

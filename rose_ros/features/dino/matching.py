@@ -5,7 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from rose_ros.features.dino import colour
+from rose_ros.features.dino import background, colour
 from rose_ros.features.dino.crops import Crop
 from rose_ros.features.dino.templates import Template
 from rose_ros.pixels import extent
@@ -14,6 +14,7 @@ from rose_ros.vectors import softmax, unit
 
 MAX_TINT = 0.15  # log gain: the most that a channel's white balance is taken to differ
 MAX_EXPOSURE = 1.0
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 PLAINNESS = (0.89, 0.955)  # the range in which its weight was fitted
 CONSISTENT = (6, 18)  # matches that agree on one transform: from where it counts for the frame, and counts alone
 
@@ -36,6 +37,15 @@ class Matcher:
         likeness = self.template.tokens @ self.template.tokens.T
         np.fill_diagonal(likeness, 0)
         return float((self._weights @ likeness.max(axis=1)).clip(*PLAINNESS))
+
+    @cached_property
+    def uniformity(self) -> float:
+        """How alike all the template's patches are."""
+        return float(np.linalg.norm(self._inner @ self.template.tokens))
+
+    @cached_property
+    def _whitened(self) -> Floats:
+        return background.whitened(self.template.tokens)
 
     def measure(self, crop: Crop) -> dict[str, float]:
         """docs/method.md says what each measure tells."""
@@ -67,10 +77,32 @@ class Matcher:
             "plainness": self.plainness,
         }
 
-    def locate(self, crop: Crop) -> Area:
+    def measure_colourless(self, crop: Crop) -> dict[str, float]:
+        """Those for when either has no colour. Shades take its part, and matches go by what is unusual in a patch."""
+        template, inner = self.template, self._inner
+        likeness, whitened = template.tokens @ crop.tokens.T, self._whitened @ background.whitened(crop.tokens).T
+        best = whitened.argmax(axis=1)
+        placed = self._place(best, crop)
+        shades = _shades(crop.logs.mean(axis=2).T)
+        own, matched, there = (one - inner @ one for one in (_shades(template.colours), shades[best], shades[placed]))
+        return {
+            "placed_likeness": float(inner @ likeness[np.arange(len(inner)), placed]),
+            "mutual": float(inner @ (self._strays(likeness) == 0)),
+            "whitened_mutual": float(inner @ (self._strays(whitened) == 0)),
+            "placed_light": self._agreement(own, there),
+            "light_error": float(inner @ np.abs(own - matched)[:, 0]),
+            "attention": float(np.log(inner @ crop.attention[likeness.argmax(axis=1)] * len(crop.attention))),
+        }
+
+    def likeness_to(self, other: Template) -> float:
+        return float(self._inner @ (self.template.tokens @ other.tokens.T).max(axis=1))
+
+    def locate(self, crop: Crop, coloured: bool = True) -> Area:
         """The object's core, as fractions of the crop. It may reach beyond the crop."""
         template, mask = self.template, self.template.mask.reshape(-1, 1)
-        likeness = 0.8 * template.tokens @ crop.tokens.T + 0.2 * template.histograms @ colour.histograms(crop.logs).T
+        likeness = 0.8 * template.tokens @ crop.tokens.T
+        if coloured:
+            likeness += 0.2 * template.histograms @ colour.histograms(crop.logs).T
         inside, outside = (likeness - 0.5 * (1 - mask)).max(axis=0), (likeness - 0.5 * mask).max(axis=0)
         low, high = np.quantile(inside, [0.15, 0.97])
         votes = np.bincount(likeness.argmax(axis=1), mask.ravel(), len(inside))
@@ -120,6 +152,11 @@ class Matcher:
         """(n, c) twice -> from -1 to 1: whether they vary alike. Two that hardly vary agree."""
         both, each = self._inner @ (own * theirs).sum(axis=1), self._inner @ (own**2 + theirs**2).sum(axis=1) / 2
         return float((both + 0.003) / (each + 0.003))
+
+
+def _shades(colours: Floats) -> Floats:
+    """(n, 3) log colours -> (n, 1) the log of what a mono camera would give."""
+    return np.asarray(np.log(np.exp(colours) @ LUMA)[:, None], np.float32)
 
 
 def _centres(shape: tuple[int, ...]) -> Floats:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rose_ros.features.dino import colour
+from rose_ros.features.dino import colour, monochrome
 from rose_ros.features.dino.crops import Crop
 from rose_ros.records import Arrays, Floats
 from rose_ros.vectors import unit
 
 VARIANTS = ("sharp", "blurred", "mirrored")  # of a view; the mean over them is steadier than any one
+KEY = re.compile(r"\d+/[a-z]+/[a-z]+|(tokens|histograms|colours|mask)(\d+)")  # the second is format 1's
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Template:
     @classmethod
     def of(cls, crop: Crop, mask: Floats) -> "Template":
         return cls(crop.tokens, colour.histograms(crop.logs), crop.logs.mean(axis=2).T, mask)
+
+    @property
+    def is_monochrome(self) -> bool:
+        return monochrome.is_view(self.colours, self.mask)
 
     def is_same(self, other: "Template") -> bool:
         """Whether both were made from one photo."""
@@ -43,10 +48,17 @@ def to_arrays(views: Sequence[dict[str, Template]]) -> Arrays:
     return arrays
 
 
+def others(arrays: Arrays) -> Arrays:
+    """Those that are not of templates."""
+    return {key: array for key, array in arrays.items() if not KEY.fullmatch(key)}
+
+
 def from_arrays(arrays: Arrays) -> list[dict[str, Template]]:
     views: dict[str, dict[str, Arrays]] = defaultdict(lambda: defaultdict(dict))
     for key, array in arrays.items():
-        if numbered := re.fullmatch(r"([a-z]+)(\d+)", key):  # format 1
+        if not (numbered := KEY.fullmatch(key)):
+            continue
+        if numbered[1]:
             n, variant = divmod(int(numbered[2]), len(VARIANTS))
             key = f"{n}/{VARIANTS[variant]}/{numbered[1]}"
         view, name, field = key.split("/")

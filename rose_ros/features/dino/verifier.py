@@ -1,19 +1,21 @@
 """The second look: a spot in a picture is enlarged, described again and compared with the object."""
 
 import math
-from functools import partial
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
 from rose_ros import pixels
-from rose_ros.features.dino import background, calibration, colour, templates
+from rose_ros.features.dino import background, calibration, colour, monochrome, templates
 from rose_ros.features.dino.backbone import Backbone
-from rose_ros.features.dino.crops import describe_crop
+from rose_ros.features.dino.crops import Crop, describe_crop
 from rose_ros.features.dino.matching import Matcher
-from rose_ros.features.protocol import Look, Query
+from rose_ros.features.dino.smear import smear
+from rose_ros.features.dino.templates import Template
+from rose_ros.features.protocol import Colourless, Look, Query
 from rose_ros.pictures import Picture
-from rose_ros.records import WHOLE, Area
+from rose_ros.records import WHOLE, Area, Floats
 
 # Patches, and the crop's width against the object's core. The surroundings compete for the matches, which tells a
 # true likeness from the best of a poor lot.
@@ -24,6 +26,8 @@ WIDER, SURE = (2.5, 6), 2.0
 ASPECT = 1.4
 LEAST_SIDE = 10  # px of the picture: the least that an object is taken to span
 SIZES = (16, 128)  # px of the picture: the range in which the weight of the size was fitted
+UNIFORMITY, SYMMETRY = (0.57, 0.88), (0.89, 0.956)  # the same for those
+SMEAR_BOX = 2.0, ASPECT, 40  # margin, aspect and least side of where motion blur is measured
 VIEWS_STUDIED = 2  # of several: those that are most like the spot
 
 
@@ -32,16 +36,22 @@ class DinoVerifier:
 
     def __init__(self, backbone: Backbone, query: Query) -> None:
         self._backbone, self._fitted = backbone, calibration.SHIPPED
-        views = templates.from_arrays(query.templates)
-        self._views = [[Matcher(view[variant]) for variant in templates.VARIANTS] for view in views]
+        self._views = [_View(view) for view in templates.from_arrays(query.templates)]
         self.spent = 0
-        directions = background.discriminants(query.parts)
-        # In units of what ordinary regions reach by chance, so that parts, and whole queries, compare.
-        self.detectors = Query(directions / background.chance(directions)[:, None], query.weights)
         self._traits = {
             "commonness": float(query.weights @ background.chance(query.parts)),
-            "plainness": fmean(view[0].plainness for view in self._views),
+            "plainness": fmean(view.sharp.plainness for view in self._views),
         }
+        # A score without colour is given as the one with colour that has the same odds, so all spots compare.
+        spots, blank = (self._fitted.spot, calibration.COLOURLESS.spot), dict.fromkeys(self._fitted.spot, 0.0)
+        usual, own = (calibration.weigh(spot, blank | self._traits) for spot in spots)
+        self._colourless = Colourless(
+            _detectors(background.colourless_discriminants(query.parts)),
+            spots[1]["score"] / spots[0]["score"],
+            (own - usual) / spots[0]["score"],
+            monochrome if any(view.coloured for view in self._views) else None,
+        )
+        self.detectors = Query(_detectors(background.discriminants(query.parts)), query.weights, {}, self._colourless)
 
     def least_score(self, zoomed: bool) -> float:
         lacking = (
@@ -63,26 +73,71 @@ class DinoVerifier:
                 best = max(best, self._look(picture, look, patches, margin * wider), key=lambda one: one.odds)
         return best
 
+    def unscaled(self, measures: dict[str, float]) -> dict[str, float]:
+        """A spot's measures, with its score and contrast as the detectors without colour give them."""
+        gain, offset = self._colourless.gain, self._colourless.offset
+        return {"own_score": (measures["score"] - offset) / gain, "own_contrast": measures["contrast"] / gain}
+
     def _look(self, picture: Picture, look: Look, patches: int, margin: float) -> Look:
-        final = look.steps > 0
+        final, coloured = look.steps > 0, not monochrome.is_picture(picture.whole)
         box = pixels.frame_box(look.area, picture.size, margin, ASPECT, LEAST_SIDE * margin)
-        crop = describe_crop(self._backbone, picture.render(box), patches)
+        image = picture.render(box)
+        crop = describe_crop(self._backbone, image if coloured else monochrome.grey(image), patches)
         self.spent += len(crop.tokens)
 
-        responses = self.detectors.parts @ crop.rows(colour.cast(picture.whole)).T
-        known = look.measures | {
+        rows, weights = crop.rows(colour.cast(picture.whole)), self.detectors.weights
+        known = look.measures | self.unscaled(look.measures)
+        known |= {
             "size": math.log(np.clip(math.sqrt(box[2] * box[3]) / margin, *SIZES)),
-            "parts": float(self.detectors.weights @ responses.max(axis=1)),
+            "smear": smear(picture.render(pixels.frame_box(look.area, picture.size, *SMEAR_BOX))),
+            "parts": float(weights @ (self.detectors.parts @ rows.T).max(axis=1)),
+            "own_parts": float(weights @ (self._colourless.parts @ rows.T).max(axis=1)),
         }
-        weigh = partial(calibration.weigh, self._fitted.study if final else self._fitted.glance)
+
+        def weigh(measures: dict[str, float]) -> float:
+            fitted = calibration.COLOURLESS if measures["colourless"] else self._fitted
+            return calibration.weigh(fitted.study if final else fitted.glance, measures)
+
         tried = sorted(
-            ((view, [view[0].measure(crop)]) for view in self._views), key=lambda one: -weigh(known | one[1][0])
+            ((view, view.measure(crop, coloured)) for view in self._views), key=lambda one: -weigh(known | one[1])
         )
         if final:
-            tried = [
-                (view, first + [other.measure(crop) for other in view[1:]]) for view, first in tried[:VIEWS_STUDIED]
-            ]
-        means = ((view, known | {name: fmean(one[name] for one in each) for name in each[0]}) for view, each in tried)
-        view, measures = max(means, key=lambda one: weigh(one[1]))
-        odds, area = weigh(measures), pixels.area_in(view[0].locate(crop), pixels.box_area(box, picture.size))
+            tried = [(view, view.measure(crop, coloured, sharp)) for view, sharp in tried[:VIEWS_STUDIED]]
+        view, measures = max(((view, known | own) for view, own in tried), key=lambda one: weigh(one[1]))
+        found = view.sharp.locate(crop, not measures["colourless"])
+        odds, area = weigh(measures), pixels.area_in(found, pixels.box_area(box, picture.size))
         return Look(area, odds, not final and odds >= self._fitted.worth_a_study, look.steps + 1, final, measures)
+
+
+class _View:
+    """The templates that one photo gave."""
+
+    def __init__(self, variants: dict[str, Template]) -> None:
+        self.sharp, *self._others = (Matcher(variants[name]) for name in templates.VARIANTS)
+        self.coloured, self._mirrored = not variants["sharp"].is_monochrome, variants["mirrored"]
+
+    @cached_property
+    def _traits(self) -> dict[str, float]:
+        return {
+            "uniformity": float(np.clip(self.sharp.uniformity, *UNIFORMITY)),
+            "symmetry": float(np.clip(self.sharp.likeness_to(self._mirrored), *SYMMETRY)),
+        }
+
+    def measure(self, crop: Crop, coloured: bool, sharp: dict[str, float] | None = None) -> dict[str, float]:
+        """With the sharp template alone; or, given what that has measured, the mean over all the variants.
+
+        Colour counts only if the crop is `coloured` and the photo was too.
+        """
+
+        def one(matcher: Matcher) -> dict[str, float]:
+            if coloured and self.coloured:
+                return matcher.measure(crop) | {"colourless": 0.0}
+            return matcher.measure_colourless(crop) | self._traits | {"colourless": 1.0}
+
+        each = [one(self.sharp)] if sharp is None else [sharp, *map(one, self._others)]
+        return {name: fmean(measures[name] for measures in each) for name in each[0]}
+
+
+def _detectors(directions: Floats) -> Floats:
+    """In units of what ordinary regions reach by chance, so that parts, and whole queries, compare."""
+    return directions / background.chance(directions)[:, None]

@@ -54,6 +54,9 @@ class PaperFrontEnd:
     def join(self, known: Query, new: Query) -> Query:
         return Query(unit(known.parts + new.parts), new.weights)
 
+    def prepare(self, query: Query) -> Query:
+        return query
+
     def verifier(self, query: Query) -> None:
         return None
 
