@@ -100,6 +100,7 @@ def test_the_policy_covers_both_nodes_and_lets_only_an_operator_change_anything(
         "/rose/find_object",
         "/rose/list_clips",
         "/rose/list_objects",
+        "/rose/show_object",
     }
 
 
