@@ -21,5 +21,5 @@ bool has_position                    # false: `position` means nothing
 geometry_msgs/PointStamped position  # of the object
 float32 position_error               # metres
 string run                           # poses compare only within one frame and run
-sensor_msgs/CompressedImage picture  # the whole frame, scaled down; no data when pictures are off
+sensor_msgs/CompressedImage picture  # the whole frame, upright and scaled down; no data when pictures are off
 uint16 picture_rotation              # degrees clockwise by which `picture` was turned upright; `roi` is not turned

@@ -17,11 +17,11 @@ from rose_ros.limits import MAX_TOP_K, MAX_VIEWS
 from rose_ros.memory import Memory, Taught
 from rose_ros.memory.objects import key_of
 from rose_ros.recording.pipeline import Pipeline
-from rose_ros.records import EVERYTHING, Answer, Clip, Match, Progress, Scope
+from rose_ros.records import EVERYTHING, Answer, Clip, Example, Match, Progress, Scope
 from rose_ros.search.evidence import Report as Reporter
 from rose_ros.search.references import Reference
 from rose_ros.search.searcher import Request, Searcher
-from rose_ros.search.teaching import Example, Lessons
+from rose_ros.search.teaching import Lessons
 from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 

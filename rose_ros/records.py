@@ -195,6 +195,24 @@ class Match:
     checked: bool = False  # it got a second look; without one it is never `seen`
     sighting: Sighting | None = None
 
+    @property
+    def id(self) -> str:
+        """Points back at the sighting, to teach or reject it. Empty without one."""
+        if not (seen := self.sighting):
+            return ""
+        return f"{self.clip.id}@{(seen.stamp - self.clip.start) * 1000 // SECOND}:{','.join(map(str, seen.box))}"
+
+
+@dataclass(frozen=True)
+class Example:
+    """One view of a taught object, or one look-alike that is not it."""
+
+    rejected: bool
+    match_id: str  # empty for a photo
+    taught: int | None  # when; None if that was not noted
+    picture: bytes  # a JPEG
+    sketch: bool  # the picture is only the colours that the features hold, since no pixels are kept
+
 
 @dataclass(frozen=True)
 class Place:

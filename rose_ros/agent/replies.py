@@ -9,7 +9,6 @@ from rose_ros import pixels
 from rose_ros.cli import answers
 from rose_ros.cli.terminal import printable
 from rose_ros.records import Answer, Match, Place, Sighting
-from rose_ros.search.references import match_id
 from rose_ros.sources.photos import load_photo
 
 PICTURE_SIDE = 512  # px
@@ -44,7 +43,7 @@ def _match(rank: int, match: Match) -> str:
     where = f", at {answers.show_position(seen.position)}" if seen and seen.position else ""
     where = where or (f", camera at {answers.show_place(seen.pose)}" if seen and seen.pose else "")
     when = f"{answers.when(match)} in {answers.show_source(match.clip)}"
-    return f"{rank}. {judged}{confidence}, {when}{where}; match {match_id(match)}"
+    return f"{rank}. {judged}{confidence}, {when}{where}; match {match.id}"
 
 
 def _place(place: Place) -> str:

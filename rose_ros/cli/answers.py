@@ -7,9 +7,7 @@ from typing import Any
 
 from rose_ros.cli import terminal
 from rose_ros.cli.times import show_length, show_span, show_time
-from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Match, Place, Pose, Position
-from rose_ros.search.references import match_id
-from rose_ros.search.teaching import Example
+from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Example, Match, Place, Pose, Position
 
 
 def clip_json(clip: Clip) -> dict[str, Any]:
@@ -103,7 +101,7 @@ def _row(rank: int, match: Match) -> tuple[str, ...]:
     box = ",".join(map(str, sighting.box)) if sighting else ""
     position = show_position(sighting.position) if sighting and sighting.position else ""
     first = str(rank), judgement(match), confidence, when(match), show_source(match.clip)
-    return *first, position, place, box, match.clip.id, match_id(match)
+    return *first, position, place, box, match.clip.id, match.id
 
 
 def _place_json(place: Place) -> dict[str, Any]:
@@ -115,7 +113,7 @@ def _place_json(place: Place) -> dict[str, Any]:
 def _match_json(match: Match) -> dict[str, Any]:
     seen = match.sighting
     return clip_json(match.clip) | {
-        "match_id": match_id(match),
+        "match_id": match.id,
         "error": float(match.error),
         "confidence": float(match.confidence),
         "seen": bool(match.seen),

@@ -208,8 +208,9 @@ class Budget:
 
     def taken(self) -> int:
         """The bytes of the pages in use and of the index, or of the room that is set aside for it."""
+        count = self._count()
         with self._database.read() as db:
-            set_aside = index_files.set_aside(db, self._count())
+            set_aside = index_files.set_aside(db, count)
         return self._pages()[0] + max(set_aside, size_of(index_files.every_file(self._database.folder)))
 
     def _oldest(self, size: float) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rose_ros.nodes import shipped
 from rose_ros.nodes.diagnostics import ERROR, OK, WARN, status
 from rose_ros.nodes.feeds import LiveFeed
-from rose_ros.nodes.topics import other_cameras, resolve, type_cure
+from rose_ros.nodes.topics import image_topics, other_cameras, resolve, type_cure
 from rose_ros.nodes.transforms import Transforms
 from rose_ros.recording.live.recorder import LiveRecorder
 from rose_ros.records import SECOND
@@ -91,7 +91,9 @@ class CameraTopic:
             return WARN, self._say_once("keyframe", f"{self._name} has sent no keyframe to start its video from")
         if camera.silent_s > SILENT_S:
             cure = "" if follower.reliable else f". {loss_cure()}"
-            message = f"no frames on {self._name}; {other_cameras(self._node)}{cure}"
+            published = self._name in image_topics(self._node)
+            cause = "it has a publisher, which sends none" if published else other_cameras(self._node)
+            message = f"no frames on {self._name}; {cause}{cure}"
             return WARN, self._say_once("silence", message)
         self._said.discard("silence")
         if camera.problem:

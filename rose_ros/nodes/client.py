@@ -19,8 +19,7 @@ from rose_ros.memory import Taught
 from rose_ros.nodes import messages
 from rose_ros.nodes.requests import read_count
 from rose_ros.nodes.topics import resolve
-from rose_ros.records import EVERYTHING, Answer, Box, Clip, Photo, Scope
-from rose_ros.search.teaching import Example
+from rose_ros.records import EVERYTHING, Answer, Box, Clip, Example, Photo, Scope
 
 DISCOVERY_S = 10.0
 REPLY_S = 60.0

@@ -11,9 +11,7 @@ from sensor_msgs.msg import Image, RegionOfInterest
 
 from rose_ros import msg
 from rose_ros.geometry import nanoseconds
-from rose_ros.records import SECOND, Answer, Box, Clip, Match, Place, Pose, Position, Sighting
-from rose_ros.search.references import match_id
-from rose_ros.search.teaching import Example
+from rose_ros.records import SECOND, Answer, Box, Clip, Example, Match, Place, Pose, Position, Sighting
 
 if TYPE_CHECKING:
     from rose_ros.search.watch import Alert
@@ -64,10 +62,10 @@ def write_answer(response: Any, answer: Answer) -> None:
 
 
 def _match_message(match: Match) -> Any:
-    result = msg.Match(clip=clip_message(match.clip), error=float(match.error), confidence=float(match.confidence))
+    result = msg.Match(id=match.id, clip=clip_message(match.clip))
+    result.error, result.confidence = float(match.error), float(match.confidence)
     result.seen, result.checked, result.has_sighting = bool(match.seen), bool(match.checked), bool(match.sighting)
     if match.sighting:
-        result.id = match_id(match)
         _write_sighting(result, match.sighting)
     return result
 

@@ -14,7 +14,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from rose_ros import action, msg, srv
+from rose_ros import action, msg, pixels, srv
 from rose_ros.api import Rose
 from rose_ros.errors import RoseError
 from rose_ros.features.words.loader import PATIENCE_S
@@ -24,9 +24,9 @@ from rose_ros.nodes.parameters import read_settings
 from rose_ros.nodes.runs import with_valid_goals
 from rose_ros.nodes.runtime import REQUESTS, every, replying, run, serve, spin_once
 from rose_ros.nodes.rviz import Display
-from rose_ros.nodes.topics import IMAGES, Follower, other_cameras
+from rose_ros.nodes.topics import IMAGES, Follower, other_cameras, resolve
 from rose_ros.nodes.worker import Worker
-from rose_ros.records import Answer, Progress
+from rose_ros.records import Answer, Photo, Progress, Scope
 from rose_ros.search.evidence import Report
 
 DEFAULT_TOP_K = 10
@@ -170,13 +170,22 @@ class Search:
         views, name = [*request.images, *request.compressed_images], request.object_name
         if request.camera and views:
             raise RoseError("give either views or a camera, not both")
+        turns = 0
         if request.camera:
-            views = [await self._next_frame(requests.read_text("camera", request.camera))]
-        await self._network.do(
-            lambda: self._rose.teach(
-                name, requests.read_views(views, request.boxes), request.replace, matches=request.match_ids
-            )
-        )
+            topic = resolve(self._node, requests.read_text("camera", request.camera))
+            views, turns = [await self._next_frame(topic)], self._turns(topic)
+
+        def teach() -> None:
+            photos = requests.read_views(views, request.boxes)
+            upright = [Photo(pixels.turn(photo.image, turns)) for photo in photos] if turns else photos
+            self._rose.teach(name, upright, request.replace, matches=request.match_ids)
+
+        await self._network.do(teach)
+
+    def _turns(self, camera: str) -> int:
+        """As the recorder last turned this camera's frames upright."""
+        clips = self._memory.clips(Scope(camera=camera), limit=1)
+        return sum(last.viewpoint.turns for clip in clips for last in self._memory.keyframes(clip.id)[-1:])
 
     async def _reject(self, request: Any, _: Any) -> None:
         await self._network.do(lambda: self._rose.reject(request.object_name, request.match_ids))
@@ -194,6 +203,8 @@ class Search:
 
         follower = Follower(self._node, topic, IMAGES, settle, depth=1)
         follower.refresh()
+        if follower.wrong_type:
+            raise RoseError(f"{follower.name} has {follower.wrong_type}, not single images; teach from a match of it")
         if not follower.subscribed:
             raise RoseError(f"no images are published on {follower.name}; {other_cameras(self._node)}")
         timer = every(self._node, FRAME_WAIT_S, settle)

@@ -14,28 +14,23 @@ MARGIN, ASPECT = 1.2, 1.6  # of a view, against the match's box; its shape
 SAME = 0.5  # intersection over union from which two boxes in a keyframe are of one thing
 
 
-def match_id(match: Match) -> str:
-    if not (seen := match.sighting):
-        return ""
-    return str(Reference(match.clip.id, (seen.stamp - match.clip.start) * 1000 // SECOND, seen.box))
-
-
 @dataclass(frozen=True)
 class Reference:
     clip_id: str
     offset_ms: int  # of the keyframe, from the clip's start
     box: Box
+    text: str
 
     @classmethod
     def parse(cls, match: Match | str) -> "Reference":
-        text = match.strip() if isinstance(match, str) else match_id(match)
+        text = match.strip() if isinstance(match, str) else match.id
         if not (parts := FORM.fullmatch(text)):
             raise RoseError(f"{text[:80]!r} is not a match's ID, such as 3f2a9c01d4e5b678@1500:212,90,130,128")
         offset, x, y, width, height = map(int, parts.groups()[1:])
-        return cls(parts[1], offset, (x, y, width, height))
+        return cls(parts[1], offset, (x, y, width, height), text)
 
     def __str__(self) -> str:
-        return f"{self.clip_id}@{self.offset_ms}:{','.join(map(str, self.box))}"
+        return self.text
 
     def is_same(self, other: "Reference") -> bool:
         """Two searches frame one thing a little differently."""

@@ -123,7 +123,7 @@ class _Search:
             if evidence.seen() or (pool == POOLS[-1] and self._verification.repeats < MANY_REPEATS):
                 break
             self._widen(pool, self._verifier.spent + FURTHER_BUDGET)
-        doubt = self._doubt()
+        doubt = self._doubt()  # before more clips are taken in, since those are only ranked
         complete = self._follow(request.latest) if evidence.seen() else True
         if self._asked < request.top_k:
             self._take_in(request.top_k)
@@ -211,6 +211,8 @@ class _Search:
         spotted = [one for one in self._evidence.candidates.values() if one.leads]
         if self._verification.lacks_pictures or any(not one.picture(one.leads[0].spot.keyframe) for one in spotted[:1]):
             return "only a ranking, since some of the likeliest clips have no pictures for a second look"
+        if doubt := getattr(self._verifier, "doubt", ""):
+            return doubt
         if self._unplaced:
             return "it was seen, but its position is not known; without depth that takes views from two sides"
         if any(self._verification.judge(one.leads).verdict == "unknown" for one in spotted):

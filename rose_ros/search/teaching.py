@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,22 +13,11 @@ from rose_ros.features.dino.sketches import sketches
 from rose_ros.features.protocol import FrontEnd, Query
 from rose_ros.limits import MAX_REJECTIONS
 from rose_ros.memory import Memory
-from rose_ros.records import Arrays, Photo
+from rose_ros.records import Arrays, Example, Photo
 from rose_ros.search.references import Reference
 
 NOTES = "notes"  # JSON: for each view by its key, and each look-alike by its match, the match and when it was taught
 PICTURE_SIDE = 224  # px
-
-
-@dataclass(frozen=True)
-class Example:
-    """One view of a taught object, or one look-alike that is not it."""
-
-    rejected: bool
-    match_id: str  # empty for a photo
-    taught: int | None  # when; None if that was not noted
-    picture: bytes  # a JPEG
-    sketch: bool  # the picture is only the colours that the features hold, since no pixels are kept
 
 
 class Lessons:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 import zlib
+from fractions import Fraction
 from functools import cache
 
 import av
@@ -109,7 +110,7 @@ def test_a_video_that_turns_huge_keeps_its_other_frames(tmp_path, read):
         stream = container.add_stream("png", rate=1, width=16, height=16, pix_fmt="rgb24")
         for time, size in enumerate([(16, 16, RGB, 8), (12_000, 9_990, RGBA, 16), (16, 16, RGB, 8)]):
             packet = av.Packet(png(*size))
-            packet.stream, packet.time_base, packet.pts, packet.dts = stream, stream.codec_context.time_base, time, time
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1), time, time
             container.mux(packet)
     taken, (remark,) = read(tmp_path / "a.mov")
     assert [each.frame.decode().shape for each in taken] == [(16, 16, 3)] * 2 and remark.lost

@@ -1,11 +1,19 @@
 """Look-alikes that a user has said are not the object."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 
-from rose_ros.features.protocol import Query
+from rose_ros.features.dino import templates
+from rose_ros.features.dino.backbone import Backbone
+from rose_ros.features.dino.verifier import DinoVerifier
+from rose_ros.features.protocol import Look, Query
+from rose_ros.pictures import Picture
 from rose_ros.records import Arrays
 
 PREFIX = "rejected/"  # a look-alike's arrays lie among the object's, named rejected/KEY/NAME
+WORTH_COMPARING = -3.0  # log odds
+BENEFIT = 0.5  # the log odds of a spot that is as like the object as like a look-alike
 
 
 def from_arrays(arrays: Arrays) -> dict[str, Query]:
@@ -19,3 +27,21 @@ def from_arrays(arrays: Arrays) -> dict[str, Query]:
 
 def to_arrays(rejected: dict[str, Query]) -> Arrays:
     return {f"{PREFIX}{key}/{name}": array for key, one in rejected.items() for name, array in one.to_arrays().items()}
+
+
+class RejectingVerifier(DinoVerifier):
+    """A spot that would be confirmed is studied once more, against the look-alikes, and has to be less like those."""
+
+    def __init__(self, backbone: Backbone, query: Query, rejected: Iterable[Query]) -> None:
+        super().__init__(backbone, query)
+        views = [view for one in rejected for view in templates.from_arrays(one.templates)]
+        self._rival = DinoVerifier(backbone, Query(query.parts, query.weights, templates.to_arrays(views)))
+
+    def step(self, picture: Picture, look: Look) -> Look:
+        own = super().step(picture, look)
+        if not own.final or own.odds < WORTH_COMPARING:
+            return own
+        self._rival.spent = 0
+        rival = self._rival.step(picture, look).odds
+        self.spent += self._rival.spent
+        return replace(own, odds=min(own.odds, own.odds - rival + BENEFIT))

@@ -10,7 +10,7 @@ from rose_ros.features.words.text import COLOURS, colours_of
 from rose_ros.records import Floats
 from rose_ros.vectors import unit
 
-SYNONYM = 0.6  # cosine, less the mean name: a thing this close to the phrase is no rival of it
+SYNONYM = 0.5  # cosine, less the mean name: a thing this close to the phrase is no rival of it
 COLOUR_WEIGHT = 0.5  # of a colour's own embedding, which would else find anything of that colour
 ZOOM_HANDICAP = 1.5  # zoomed regions are many and lack context, so chance favours them
 CLOSE = 24  # regions of a clip, the best by the linear map, that the network scores too

@@ -7,8 +7,8 @@ from rose_ros.errors import RoseError
 from rose_ros.limits import MAX_PHRASE_LENGTH
 
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "grey", "white")
-SPELLINGS = {"gray": "grey", "silver": "grey", "violet": "purple"}
-JOINING = {"a", "an", "the", "with", "of", "on", "in", "at", "by", "near", "next", "beside", "under", "behind"}
+SPELLINGS = {"gray": "grey"}
+JOINING = {"with", "of", "on", "in", "at", "by", "near", "next", "beside", "under", "behind"}
 
 
 def plain(text: str) -> str:
@@ -31,6 +31,13 @@ def colours_of(text: str) -> tuple[list[int], str]:
     """
     words = [SPELLINGS.get(word, word) for word in plain(text).split()]
     end = next((n for n, word in enumerate(words) if n and word in JOINING), len(words))
-    places = [n for n in range(end - 1) if words[n] in COLOURS]
-    rest = (word for n, word in enumerate(words) if n not in places and not (word == "and" and n - 1 in places))
-    return [COLOURS.index(words[n]) for n in places], " ".join(rest)
+    named = {n for n in range(end - 1) if words[n] in COLOURS}
+    gone = named | {n + 1 for n in named if words[n + 1] == "and" and n + 2 in named}
+    if len(words) > 3 and words[-3:-1] in (["that", "is"], ["which", "is"]) and words[-1] in COLOURS:
+        named, gone = named | {len(words) - 1}, gone | set(range(len(words) - 3, len(words)))
+    rest = " ".join(word for n, word in enumerate(words) if n not in gone)
+    if not any(map(str.isalpha, rest)):
+        return [], " ".join(words)
+    if named:
+        rest = re.sub(r"\ban? (?=(.))", lambda found: "an " if found[1] in "aeiou" else "a ", rest)
+    return [COLOURS.index(words[n]) for n in sorted(named)], rest

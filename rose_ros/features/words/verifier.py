@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from rose_ros import pixels
+from rose_ros.features.dino import monochrome
 from rose_ros.features.dino.backbone import grid_for
 from rose_ros.features.dino.calibration import weigh
 from rose_ros.features.protocol import Look, Query
@@ -18,9 +19,14 @@ MARGIN, ASPECT, LEAST_SIDE = 3.5, 1.3, 200  # the crop against the spot; its sha
 COST = 1_200  # a look, in patches of the backbone: its time is 700, and a search in words is to take fewer
 WARM = 0.6  # of the way from the usual in a crop to the peak: where the thing ends
 
-SPOT = {"score": 1.1, "offset": -5.5}
-LOOK = {"score": 0.6, "lead": 0.41, "offset": -1.0}
-WORTH_A_LOOK = -2.0
+# Log odds for a unit of each measure. A score counts in a look only up to SURE_SCORE: past that, SigLIP has to agree.
+SPOT = {"score": 0.3, "offset": -2.0}
+LOOK = {"score": 0.7, "lead": 0.35, "offset": -1.7}
+SURE_SCORE, WORTH_A_LOOK = 4.5, 2.0  # scores
+POSSIBLE = -0.5  # log odds from which a look that confirms nothing still forbids "not seen"
+GUESSED = -2.4  # log odds that a colour which cannot be told is the one asked for
+UNSURE = "something like it was seen, but not clearly enough; look at the first matches"
+NO_COLOUR = "such a thing may have been seen, but by a camera without colour; ask without the colour"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +40,15 @@ class _Detector(Query):
 class PhraseVerifier:
     def __init__(self, phrase: Phrase) -> None:
         self._phrase = phrase
-        self.spent = 0
+        self.spent, self.doubt = 0, ""
         self.detectors = _Detector(phrase.direction[None], np.ones(1, np.float32), phrase=phrase)
 
     def least_score(self, zoomed: bool) -> float:
-        return (WORTH_A_LOOK - SPOT["offset"]) / SPOT["score"]
+        return WORTH_A_LOOK
 
     def begin(self, area: Area, score: float, contrast: float, zoomed: bool) -> Look:
-        odds = weigh(SPOT, measures := {"score": score})
-        return Look(area, odds, odds >= WORTH_A_LOOK, measures=measures)
+        odds = weigh(SPOT, {"score": score})
+        return Look(area, odds, score >= WORTH_A_LOOK, measures={"score": min(score, SURE_SCORE)})
 
     def step(self, picture: Picture, look: Look) -> Look:
         if look.final:
@@ -54,9 +60,16 @@ class PhraseVerifier:
         embeddings = self._phrase.siglip.image(crop, np.concatenate([spot[None], each]))
         self.spent += COST
         measures = look.measures | self._phrase.measure(embeddings[0])
+        odds = weigh(LOOK, measures)
+        if self._phrase.colours and monochrome.is_picture(picture.whole):
+            self.doubt = NO_COLOUR if odds > POSSIBLE else self.doubt
+            odds = min(odds, GUESSED)
+        elif self._phrase.colours:
+            odds = min(odds, measures["colour"])
+        self.doubt = self.doubt or UNSURE * (odds > POSSIBLE)
         warm = pixels.area_in(_warm((embeddings[1:] @ self._phrase.embedding).reshape(shape), spot), outer)
         left, top, right, bottom = np.mean([look.area, warm], axis=0).tolist()  # the two networks err apart
-        return Look((left, top, right, bottom), weigh(LOOK, measures), False, 1, True, measures)
+        return Look((left, top, right, bottom), odds, False, 1, True, measures)
 
 
 def _mask(area: Area, outer: Area, shape: tuple[int, int]) -> Floats:
