@@ -92,10 +92,8 @@ class Tools:
 def serve(target: "Rose | Client") -> None:
     """Over standard input and output, until the client closes them."""
     server, tools = MCPServer("rose", instructions=INSTRUCTIONS, log_level="WARNING"), Tools(target)
-    for tool in tools.search, tools.places, tools.objects:
-        server.add_tool(tool, annotations=READS, structured_output=False)
-    for tool in tools.teach, tools.reject:
-        server.add_tool(tool, annotations=ADDS, structured_output=False)
+    for name, hints in {"search": READS, "places": READS, "objects": READS, "teach": ADDS, "reject": ADDS}.items():
+        server.add_tool(getattr(tools, name), annotations=hints, structured_output=False)
     server.run()
 
 

@@ -44,7 +44,7 @@ def teach(
     namespace = "/rose" if camera and namespace is None else namespace
     with reach(settings, namespace, create=True) as target:
         target.teach(name, load(photos, box) if photos else (), replace, matches=matches or (), **views)
-    given = photos and count(len(photos), "photo"), camera, *(matches or ())
+    given = count(len(photos), "photo") if photos else camera, *(matches or ())
     say(f"Taught {name!r} from {', '.join(filter(None, given))}, in {namespace or settings.folder}.")
 
 

@@ -13,6 +13,7 @@ from rose_ros.cli.terminal import complain, say
 from rose_ros.demo import footage
 from rose_ros.demo.stage import RunningNode, isolate
 from rose_ros.errors import RoseError, needs
+from rose_ros.features.words.towers import need_no_download
 from rose_ros.records import SECOND, Image, Photo
 from rose_ros.settings import Settings
 from rose_ros.sources.finding import find_sources
@@ -32,7 +33,9 @@ def tour() -> Iterator[tuple[float, Image]]:
 
 def own_footage(path: Path, seconds: float) -> Iterator[tuple[float, Image]]:
     """The start of a video, or of a bag's first camera."""
-    source, first = find_sources(path)[0], None
+    (source, *others), first = find_sources(path), None
+    if recordings := sum(not isinstance(one, Remark) for one in others):
+        raise RoseError(f"{path} holds {recordings + 1} recordings; name one of them")
     for item in [source] if isinstance(source, Remark) else read(source, Settings()):
         if isinstance(item, Remark):
             complain(item.text)
@@ -54,7 +57,9 @@ def middle(path: Path, seconds: float) -> Photo:
     return Photo(image[height // 4 : -height // 4, width // 4 : -width // 4])
 
 
-def run(frames: Iterator[tuple[float, Image]], questions: dict[str, Photo], clip_seconds: float) -> list[Result]:
+def run(
+    frames: Iterator[tuple[float, Image]], questions: dict[str, Photo], phrases: list[str], clip_seconds: float
+) -> list[Result]:
     isolate()
     with needs("ros"):
         from rose_ros.nodes.client import Client
@@ -74,7 +79,8 @@ def run(frames: Iterator[tuple[float, Image]], questions: dict[str, Photo], clip
             if recorder.stop():  # which saves the open clip
                 raise RoseError(f"the recorder failed:\n{recorder.log}")
             say("Calling /rose/search.")
-            return [Result(label, [photo], robot.search([photo], top_k=3)) for label, photo in questions.items()]
+            results = [Result(label, [photo], robot.search([photo], top_k=3)) for label, photo in questions.items()]
+            return results + [Result(f'"{text}" (in words)', [], robot.search(text=text, top_k=3)) for text in phrases]
 
 
 def main() -> None:
@@ -95,7 +101,8 @@ def main() -> None:
             questions["a motorcycle, photographed from another place (shown)"] = Photo(footage.thing("motorcycle"))
         questions["a cat (not shown)"] = Photo(footage.thing("cat"))
         frames = own_footage(options.footage, options.seconds) if options.footage else tour()
-        results = run(frames, questions, 5.0 if options.footage else SCENE_S)
+        phrases = ["a cup of coffee"] if not options.footage and need_no_download() else []
+        results = run(frames, questions, phrases, 5.0 if options.footage else SCENE_S)
         for result in results:
             print()
             print_answer(result.label, result.answer)

@@ -98,14 +98,22 @@ def export(
     return list(files)
 
 
-def _from_hub(hub_name: str, file: str, progress: Progress | None) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def cached(hub_name: str, file: str) -> list[Path]:
+    """The copies in the hub client's cache, unchecked. Another commit may hold the pinned file too."""
+    from huggingface_hub import try_to_load_from_cache
 
+    found = (try_to_load_from_cache(hub_name, file, revision=one) for one in (PINS[hub_name].revision, "main"))
+    return [Path(path) for path in found if isinstance(path, str)]
+
+
+def _from_hub(hub_name: str, file: str, progress: Progress | None) -> Path:
     revision, fault = PINS[hub_name].revision, ""
-    for known_as in revision, "main":  # other commits may hold the same file
-        cached = try_to_load_from_cache(hub_name, file, revision=known_as)
-        if isinstance(cached, str) and not (fault := _fault(Path(cached), hub_name, file)):
-            return Path(cached)
+    for path in cached(hub_name, file):
+        if not (fault := _fault(path, hub_name, file)):
+            return path
+
+    from huggingface_hub import hf_hub_download
+
     bar = progress and _bar(progress)
     for force in False, True:  # unforced, the client hands back whatever its cache holds
         try:

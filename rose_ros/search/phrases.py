@@ -16,7 +16,7 @@ from rose_ros.recording.atom_map import AtomMap
 from rose_ros.records import Arrays, Floats, Scope
 from rose_ros.search.ranking import Ranker
 
-EXAMPLES, CLIPS = 3, 20  # regions, each the best of its clip, from so many of the best clips
+EXAMPLES, CLIPS = 3, 12  # regions, each the best of its clip, from so many of the best clips
 
 
 class _AtomMapModel:

@@ -12,6 +12,7 @@ from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import Answer, Match, Near, Progress, Scope, Verdict
 from rose_ros.search.answering import write_answer
 from rose_ros.search.candidate import Candidate
+from rose_ros.search.effort import PHOTOS, WORDS, Effort
 from rose_ros.search.evidence import Evidence, Report
 from rose_ros.search.following import RANGE, PlaceTracker
 from rose_ros.search.latest import find_latest
@@ -22,14 +23,7 @@ from rose_ros.search.verifying import Lead
 if TYPE_CHECKING:
     from rose_ros.features.words.phrase import Phrase
 
-# Clips whose spots are worked out: at first; while nothing is seen; and then, if many spots were near-duplicates.
-POOLS = 60, 200, 2_000
-MANY_REPEATS = 20
-# In patches through the network; a keyframe takes about 1,400.
-BUDGET = 5_000
-FURTHER_BUDGET = 6_000  # for each pool, while nothing is seen
-FOLLOW_BUDGET = 3_000
-LATEST_BUDGET = 6_000  # in its place
+MANY_REPEATS = 20  # near-duplicate spots, from which the last pool is taken
 LATEST_CLIPS = 2  # that confirm a place, before `latest` goes on to follow it
 SURE_M = 0.25  # a place with a larger error gains from more views
 
@@ -69,7 +63,7 @@ class Searcher:
             ranker, query, verifier = self._means(subject, scope)
             if verifier:
                 evidence = Evidence(ranker, query, scope, verifier, request.min_confidence, report)
-                search = _Search(evidence, clips.shape[1], target)
+                search = _Search(evidence, clips.shape[1], target, PHOTOS if isinstance(subject, Query) else WORDS)
                 answer, footage = search.answer(request, self.pipeline.settings.standoff), search.footage
                 evidence.verification.picture.cache_clear()  # else they would wait for the cycle collector
             else:
@@ -108,7 +102,8 @@ class Searcher:
 class _Search:
     """`target` is where the object has to be."""
 
-    def __init__(self, evidence: Evidence, clips: int, target: Near | None) -> None:
+    def __init__(self, evidence: Evidence, clips: int, target: Near | None, effort: Effort) -> None:
+        self._effort = effort
         self._evidence, self._in_scope, self._target = evidence, clips, target
         self._verifier, self._verification = evidence.verifier, evidence.verification
         self._asked = 0  # clips, of the ranking
@@ -118,11 +113,13 @@ class _Search:
 
     def answer(self, request: Request, standoff: float) -> Answer:
         evidence, self._wanted = self._evidence, min(request.top_k, LATEST_CLIPS) if request.latest else request.top_k
-        self._widen(POOLS[0], BUDGET)
-        for pool in POOLS[1:]:
-            if evidence.seen() or (pool == POOLS[-1] and self._verification.repeats < MANY_REPEATS):
-                break
-            self._widen(pool, self._verifier.spent + FURTHER_BUDGET)
+        effort, (first, second, last) = self._effort, self._effort.pools
+        self._widen(first, effort.first)
+        if not evidence.seen():
+            in_vain = self._in_scope > second and not effort.widens_in_vain
+            self._widen(first if in_vain else second, self._verifier.spent + effort.further)
+        if not evidence.seen() and self._verification.repeats >= MANY_REPEATS:
+            self._widen(last, self._verifier.spent + effort.further)
         doubt = self._doubt()  # before more clips are taken in, since those are only ranked
         complete = self._follow(request.latest) if evidence.seen() else True
         if self._asked < request.top_k:
@@ -146,7 +143,11 @@ class _Search:
         """Takes in the `count` best clips, and follows all open leads until the verifier has spent `budget`."""
         self._take_in(count)
         owners = {lead: one for one in self._evidence.candidates.values() for lead in one.leads}
-        self._verification.follow(owners, budget, lambda lead: self._adds_nothing(owners[lead], lead))
+
+        def enough(lead: Lead) -> bool:
+            return self._verifier.spent >= self._effort.most or self._adds_nothing(owners[lead], lead)
+
+        self._verification.follow(owners, budget, enough)
         self._group()
 
     def _adds_nothing(self, one: Candidate, lead: Lead) -> bool:
@@ -185,7 +186,7 @@ class _Search:
     def _follow(self, latest: bool) -> bool:
         """False if later footage was left unchecked."""
         evidence, spent = self._evidence, self._verifier.spent
-        evidence.stage, budget = "following", spent + (LATEST_BUDGET if latest else FOLLOW_BUDGET)
+        evidence.stage, budget = "following", spent + (self._effort.latest if latest else self._effort.follow)
         trackers: dict[Site, tuple[PlaceTracker, bool]] = {}
 
         def follow_new_sites() -> None:
@@ -200,7 +201,7 @@ class _Search:
             complete = find_latest(evidence, budget)
             follow_new_sites()
         for site in evidence.sites:
-            trackers[site][0].find_first(spent + FOLLOW_BUDGET)
+            trackers[site][0].find_first(spent + self._effort.follow)
         self._group()
         return complete and all(done for _, done in trackers.values())
 

@@ -110,3 +110,9 @@ def test_an_object_that_is_back_is_not_gone(rose):
         rose.drive(start, cups)
     assert summary(rose.search(CUP)) == [(0.5, 0, 21, None)]
     assert summary(rose.search(CUP, scope=Scope(until=15 * SECOND))) == [(0.5, 0, 1, 10)]
+
+
+def test_a_thing_asked_for_in_words_has_a_place_and_can_be_gone_from_it(rose):
+    for start, cups in (0, (LEFT,)), (10, ()):
+        rose.drive(start, cups)
+    assert summary(rose.search(text="a cup of coffee", latest=True)) == [(0.5, 0, 1, 10)]

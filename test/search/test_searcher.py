@@ -102,14 +102,13 @@ def test_more_footage_never_hides_a_sighting(robot, added):
 def test_not_seen_needs_every_likely_place_to_have_been_looked_at(robot, monkeypatch):
     robot.record(0, "other cup")
     assert robot.ask(min_confidence=0.99).verdict == "not_seen"
-    monkeypatch.setattr(searcher, "BUDGET", 0)
-    monkeypatch.setattr(searcher, "FURTHER_BUDGET", 0)
+    monkeypatch.setattr(searcher, "PHOTOS", replace(searcher.PHOTOS, first=0, further=0))
     answer = robot.ask(min_confidence=0.99)
     assert (answer.verdict, "more likely places" in answer.message) == ("unknown", True)
 
 
 def test_clips_that_were_never_examined_make_the_verdict_unknown(robot, monkeypatch):
-    monkeypatch.setattr(searcher, "POOLS", (1, 2, 3))
+    monkeypatch.setattr(searcher, "PHOTOS", replace(searcher.PHOTOS, pools=(1, 2, 3)))
     for start in range(0, 30, 10):
         robot.record(start, "park")
     assert robot.ask().message.startswith("unknown: only the likeliest 2 of 3 clips")

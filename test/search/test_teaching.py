@@ -17,10 +17,10 @@ BOX = 380, 240, 180, 165
 
 
 def with_cup(scene, twin=False):
-    """The twin has its handle on the other side, and is a little yellower."""
+    """The twin has a band around it."""
     frame = footage.place(next(footage.pan(scene, 2)), "cup", BOX)
     if twin:
-        frame[240:405, 380:560] = (frame[240:405, 380:560][:, ::-1] * (1, 1.25, 1)).clip(0, 255)
+        frame[312:324, 432:512] = 40, 90, 60
     return frame
 
 

@@ -30,6 +30,12 @@ def find_towers(folder: str, progress: weights.Progress | None = None) -> list[P
     return targets
 
 
+def need_no_download() -> bool:
+    converted = all(conversions.find(name, "") for name in NAMES)
+    files = [weights.PIECES] if converted else [weights.PIECES, weights.FILE]
+    return all(weights.cached(weights.SIGLIP, file) for file in files)
+
+
 def convert(source: str, *targets: str) -> None:
     from safetensors import safe_open
 

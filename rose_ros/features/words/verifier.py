@@ -16,12 +16,13 @@ from rose_ros.pictures import Picture
 from rose_ros.records import Area, Floats
 
 MARGIN, ASPECT, LEAST_SIDE = 3.5, 1.3, 200  # the crop against the spot; its shape; px of the picture
-COST = 1_200  # a look, in patches of the backbone: its time is 700, and a search in words is to take fewer
+COST = 700  # patches of the backbone that take as long as a look
 WARM = 0.6  # of the way from the usual in a crop to the peak: where the thing ends
 
 # Log odds for a unit of each measure. A score counts in a look only up to SURE_SCORE: past that, SigLIP has to agree.
 SPOT = {"score": 0.3, "offset": -2.0}
 LOOK = {"score": 0.7, "lead": 0.35, "offset": -1.7}
+EXPECTED = {"lead": 0.75, "offset": 0.6}  # where it was before: there from a lead of -3, and absent under -7.5
 SURE_SCORE, WORTH_A_LOOK = 4.5, 2.0  # scores
 POSSIBLE = -0.5  # log odds from which a look that confirms nothing still forbids "not seen"
 GUESSED = -2.4  # log odds that a colour which cannot be told is the one asked for
@@ -60,7 +61,7 @@ class PhraseVerifier:
         embeddings = self._phrase.siglip.image(crop, np.concatenate([spot[None], each]))
         self.spent += COST
         measures = look.measures | self._phrase.measure(embeddings[0])
-        odds = weigh(LOOK, measures)
+        odds = weigh(EXPECTED if look.expected else LOOK, measures)
         if self._phrase.colours and monochrome.is_picture(picture.whole):
             self.doubt = NO_COLOUR if odds > POSSIBLE else self.doubt
             odds = min(odds, GUESSED)
