@@ -3,8 +3,8 @@
 import math
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from rose_ros.features import verifies
 from rose_ros.features.protocol import Query
 from rose_ros.features.words.loader import Loader
 from rose_ros.features.words.text import plain
-from rose_ros.limits import MAX_TOP_K, MAX_VIEWS
+from rose_ros.limits import MAX_NAME_LENGTH, MAX_TOP_K, MAX_VIEWS
 from rose_ros.memory import Memory, Taught
 from rose_ros.memory.objects import key_of
 from rose_ros.recording.pipeline import Pipeline
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from rose_ros.recording import files
 
 Matches = Match | str | Sequence[Match | str]
+LOADING = Progress("loading", 0, 0.0)
 
 
 class Rose:
@@ -111,8 +112,7 @@ class Rose:
         if isinstance(subject, str):
             from rose_ros.features.words.phrase import Phrase
 
-            siglip = self._words.get(lambda: progress(Progress("loading", 0, 0.0)))
-            return searcher.search(Phrase(siglip, subject), request)
+            return searcher.search(Phrase(self._words.get(partial(progress, LOADING)), subject), request)
         query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
         return searcher.search(query, request)
 
@@ -120,7 +120,7 @@ class Rose:
         """Loads the model for words if a search for `text` would, as that does by itself. After `patience` seconds it
         raises, and loading goes on."""
         if not self._is_name(text) and self.memory.clips(limit=1):
-            self._words.get(lambda: progress(Progress("loading", 0, 0.0)), patience)
+            self._words.get(partial(progress, LOADING), patience)
 
     def teach(self, name: str, views: Views = (), replace: bool = False, *, matches: Matches = ()) -> None:
         """Keeps the object's features, but no pixels, under `name`: from photos, from matches of an answer (or their
@@ -143,7 +143,6 @@ class Rose:
         if not (references := _references(matches)):
             raise RoseError("give a match to reject")
         lessons = self._lessons(name)
-        self._need_second_look("rejecting")
         for reference in references:
             lessons.reject(reference)
         lessons.save(name)
@@ -180,9 +179,8 @@ class Rose:
 
     def _is_name(self, text: str) -> bool:
         """Or else a phrase that can be searched for."""
-        with suppress(RoseError):  # it could not be a name
-            if self.memory.objects.has(text):
-                return True
+        if text.strip() and len(text) <= MAX_NAME_LENGTH and self.memory.objects.has(text):
+            return True
         plain(text)
         self._need_second_look("a search in words")
         return False
@@ -193,6 +191,7 @@ class Rose:
 
     def _lessons(self, name: str) -> Lessons:
         arrays = self.memory.objects.get(name)
+        self._need_second_look("rejecting a match or showing an object")
         return Lessons(self.memory, self.pipeline.front_end, arrays)
 
     def _load(self) -> Searcher:
