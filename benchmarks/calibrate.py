@@ -38,6 +38,7 @@ UNZOOMED_SHIFT = 0.1  # more without windows, since fewer spots are then confirm
 SMEAR_SHIFT = 1.1  # what motion blur takes from a look, as far as false alarms stay under a tenth in cameras.py
 COLOURLESS_LOOKS = 22, 7  # for each query: glances, and studies of the best of those
 COLOURLESS_SHIFT = 1.5  # the study's, at which under a tenth of the answers have a false alarm
+GREY_PHOTO_SHIFT = -0.6  # keeps it so for a grey photo, in grey footage; half of it does in colour
 
 
 def all_looks(verifier, spots):
@@ -107,12 +108,13 @@ def fit_colourless(by_query):
         rows = [row for found in by_query for row in found[step]]
         queries = np.repeat(np.arange(len(by_query)), [len(found[step]) for found in by_query])
         fitted[step] = regress(getattr(calibration.COLOURLESS, step), rows, queries if step == "study" else None)
+    fitted["study"]["grey_photo"] = GREY_PHOTO_SHIFT
     return fitted
 
 
 def regress(shipped, rows, queries=None):
     """New weights for the measures in `shipped`. With each row's query, they are fitted to whole answers."""
-    names = [name for name in shipped if name not in ("offset", "unzoomed", "smear")]
+    names = [name for name in shipped if name not in ("offset", "unzoomed", "smear", "grey_photo")]
     right, weights, measures = map(np.array, zip(*rows, strict=True))
     values = np.array([[one[name] for name in names] for one in measures])
     mean, spread = values.mean(axis=0), values.std(axis=0)

@@ -7,7 +7,7 @@ import pytest
 
 from rose_ros import Clip, Rose, Scope, Settings, pictures, pixels
 from rose_ros.demo import cameras, footage
-from rose_ros.features.dino import monochrome
+from rose_ros.features.dino import colour, monochrome
 from rose_ros.features.dino.monochrome import grey
 from rose_ros.features.dino.smear import smear
 from rose_ros.features.protocol import Query
@@ -106,6 +106,13 @@ def test_a_brown_scene_a_dim_one_and_one_small_coloured_thing_have_colour():
     garage = footage.scene("garage")
     spotted = footage.place(pixels.resize(grey(garage), 640, 480), "cup", (300, 200, 44, 44))
     assert not any(map(monochrome.is_picture, (footage.scene("sofa"), cameras.dim(garage), spotted)))
+
+
+def test_only_a_dim_picture_is_brightened_and_a_lit_part_of_it_is_not_blown_out():
+    garage = footage.scene("garage")
+    part, dim = garage[100:200, 300:400], garage // 4
+    assert colour.brightened(part // 4, dim).mean() == pytest.approx(part.mean(), rel=0.2)
+    assert colour.brightened(part, garage) is part and colour.brightened(part, dim).mean() < 1.5 * part.mean()
 
 
 def test_joining_views_keeps_arrays_that_are_not_templates(rose, pipeline):

@@ -88,6 +88,7 @@ COLOURLESS = replace(
         "light_error": -5.64,
         "attention": 0.4,
         "offset": 15.34,
+        "grey_photo": -0.6,
     },
 )
 

@@ -1,5 +1,6 @@
 """Colour for each patch, since DINOv2 is nearly colour-blind."""
 
+import cv2
 import numpy as np
 
 from rose_ros.features.dino.backbone import PATCH
@@ -11,6 +12,8 @@ BIN_WIDTH = 0.35
 # Colours are log(value + DARK): a change of exposure or white balance is then a shift, and noise in black is no colour.
 DARK = 16
 TRUST = 0.8  # of the cast that is taken out: some of it is the room's own colour
+DIM, HIGHLIGHTS = 110, 220  # grey levels of an image's highlights: under which it is dim, and what is usual
+MOST_GAIN = 6
 LOGS = np.log(np.arange(256, dtype=np.float32) + DARK)
 
 
@@ -24,6 +27,15 @@ def cast(image: Image) -> Floats:
     # With few such pixels there is little to go by, and the estimate shrinks to nothing.
     light: Floats = TRUST * (hues @ grey) / (grey.sum() + 0.02 * len(grey))
     return light[:, None, None]
+
+
+def brightened(part: Image, image: Image) -> Image:
+    """A part of a dim image, at a usual exposure. A part of any other image is left as it is."""
+    step = 1 + max(image.shape) // 80
+    if (highlights := np.quantile(image[::step, ::step], 0.99)) >= DIM:
+        return part
+    gain = HIGHLIGHTS / max(highlights, np.quantile(part, 0.9), HIGHLIGHTS / MOST_GAIN)  # a lamp may be on the part
+    return np.asarray(cv2.convertScaleAbs(part, alpha=max(1.0, float(gain))), np.uint8)
 
 
 def samples(pixels: Image) -> Floats:

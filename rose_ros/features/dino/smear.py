@@ -8,8 +8,8 @@ from rose_ros.records import Image
 DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1)  # rows and columns; each is across the second next
 NOISE = 0.3, 1.0  # squared grey levels, of curvature and of slope
 # Each from where it begins to count to where it counts in full, as a log ratio.
-ONE_SIDED = 1.0, 1.8  # curvature across against along
-SOFT = 0.3, 0.7  # slope against curvature, in the softest direction; stripes are one-sided too, but sharp
+ONE_SIDED = 1.16, 1.64  # curvature across against along
+SOFT = 0.38, 0.62  # slope against curvature, in the softest direction; stripes are one-sided too, but sharp
 
 
 def smear(image: Image) -> float:

@@ -81,7 +81,7 @@ class DinoVerifier:
     def _look(self, picture: Picture, look: Look, patches: int, margin: float) -> Look:
         final, coloured = look.steps > 0, not monochrome.is_picture(picture.whole)
         box = pixels.frame_box(look.area, picture.size, margin, ASPECT, LEAST_SIDE * margin)
-        image = picture.render(box)
+        image = colour.brightened(picture.render(box), picture.whole)
         crop = describe_crop(self._backbone, image if coloured else monochrome.grey(image), patches)
         self.spent += len(crop.tokens)
 
@@ -132,7 +132,8 @@ class _View:
         def one(matcher: Matcher) -> dict[str, float]:
             if coloured and self.coloured:
                 return matcher.measure(crop) | {"colourless": 0.0}
-            return matcher.measure_colourless(crop) | self._traits | {"colourless": 1.0}
+            grey_photo = 0.0 if self.coloured else 0.5 if coloured else 1.0
+            return matcher.measure_colourless(crop) | self._traits | {"colourless": 1.0, "grey_photo": grey_photo}
 
         each = [one(self.sharp)] if sharp is None else [sharp, *map(one, self._others)]
         return {name: fmean(measures[name] for measures in each) for name in each[0]}
