@@ -1,4 +1,4 @@
-"""Answers, and an overview of footage, each as one self-contained HTML page."""
+"""Answers, an overview of footage, or what a name was taught, each as one self-contained HTML page."""
 
 import base64
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from rose_ros.cli import answers, plots, times
 from rose_ros.cli.overview import Overview
 from rose_ros.cli.terminal import count
 from rose_ros.errors import RoseError
-from rose_ros.records import CALENDAR, SECOND, Answer, Photo, Pose
+from rose_ros.records import CALENDAR, SECOND, Answer, Example, Photo, Pose
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ def write_page(file: Path, results: Sequence[Result], path: Sequence[Pose] = ())
 
 def write_overview(file: Path, overview: Overview) -> None:
     _render(file, "overview.html", overview=overview, times=times, count=count, second=SECOND)
+
+
+def write_examples(file: Path, name: str, examples: Sequence[Example]) -> None:
+    _render(file, "examples.html", name=name, examples=examples)
 
 
 def _render(file: Path, template: str, **values: object) -> None:
