@@ -33,7 +33,7 @@ def colourless_discriminants(parts: Floats) -> Floats:
 
 def whitened(tokens: Floats) -> Floats:
     """(n, 384) unit rows -> (n, 384) unit rows in which what ordinary regions vary in counts for less."""
-    centred: Floats = tokens - np.float32(2**0.5) * _load()["mean"][:TOKEN_WIDTH]  # tokens are half of a row
+    centred = np.asarray(tokens - 2**0.5 * _load()["mean"][:TOKEN_WIDTH], np.float32)  # tokens are half of a row
     return unit(centred @ _whitening())
 
 
