@@ -25,7 +25,7 @@ from rose_ros.bench.split import is_located, load_split
 from rose_ros.features.dino import calibration
 from rose_ros.records import SECOND
 from rose_ros.search.candidate import Candidate
-from rose_ros.search.searcher import POOLS
+from rose_ros.search.effort import PHOTOS
 
 STEPS = "spot", "glance", "study"
 SPOTS, LOOKED_AT = 120, 40  # for each query
@@ -67,7 +67,7 @@ def examples(rose, split, question, take_looks):
     verifier = rose.pipeline.front_end.verifier(query)
     clips = (
         Candidate(ranked, rose.memory, rose.pipeline.model, Scope())
-        for ranked in searcher.ranker.rank(query, Scope(), POOLS[0])
+        for ranked in searcher.ranker.rank(query, Scope(), PHOTOS.pools[0])
     )
     clips = [one for one in clips if Path(one.clip.source).name not in question.unsure]
     spots = sorted(((one, spot) for one in clips for spot in one.spots(verifier.detectors)), key=lambda x: -x[1].score)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rose_ros.recording.atom_map import AtomMap
 
 WINDOW_CELLS = 8  # across the grid of a zoomed window
+REJECTED = "rejected/"  # a look-alike's arrays lie among a query's templates, named rejected/KEY/NAME
 
 Flags = NDArray[np.bool_]
 
@@ -69,7 +70,13 @@ class Query:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.parts.tobytes()).hexdigest()[:16]
+        """Changes with a rejection too, which may overturn what a watch confirmed."""
+        rejected = "".join(name for name in self.templates if name.startswith(REJECTED))
+        return hashlib.sha256(self.parts.tobytes() + rejected.encode()).hexdigest()[:16]
+
+    def respond(self, atoms: Floats) -> Floats:
+        """(k, d) atoms of one clip -> (k, p) how well each answers each part."""
+        return atoms @ self.parts.T
 
     def to_arrays(self) -> Arrays:
         return {"parts": self.parts, "weights": self.weights, **self.templates}
@@ -90,12 +97,14 @@ class Look:
     steps: int = 0
     final: bool = False  # it has had every step, and only then can it confirm the object
     measures: dict[str, float] = field(default_factory=dict)  # what `odds` was made from
+    expected: bool = False  # geometry points here; the measures are of the spot where the object was first seen
 
 
 class Verifier(Protocol):
     """Looks for one object. What it says of a spot depends on no other clip."""
 
     spent: int  # patches that it has sent through the network
+    doubt: str  # why what it has looked at forbids "not seen", or empty
     detectors: Query  # what spots are scored with
 
     def least_score(self, zoomed: bool) -> float:

@@ -17,5 +17,5 @@ class Effort:
 
 
 PHOTOS = Effort((60, 200, 2_000), first=5_000, further=6_000, follow=3_000, latest=6_000)
-# A look takes 700, and one vector ranks the clips much as it scores their spots, so later clips seldom hold better ones.
+# A look takes 700, and one vector ranks the clips much as it scores their spots, so later ones are seldom better.
 WORDS = Effort((40, 200, 0), first=2_100, further=2_100, follow=1_400, latest=4_200, most=2_800, widens_in_vain=False)

@@ -29,6 +29,7 @@ SURE_M = 0.25  # a place with a larger error gains from more views
 
 NO_FOOTAGE = "no footage is within the given time, camera or place"
 NARROW = "narrow the time or place"
+WORDS_NOTE = "words often miss small or unusual things, which a photo may find"
 LATEST_NOTE = "some later footage was not checked, so narrow the time to be sure of the latest"
 
 
@@ -70,7 +71,8 @@ class Searcher:
                 answer = self._ranking(query, scope, request.top_k)
                 footage = bool(answer.matches)
             if wipes == self.memory.forgetting.wipes or all(self.memory.has(one.clip.id) for one in answer.matches):
-                message = "; ".join([answer.message, *self.memory.left_out(scope)])
+                weak = answer.verdict == "not_seen" and not isinstance(subject, Query)
+                message = "; ".join([answer.message, *[WORDS_NOTE] * weak, *self.memory.left_out(scope)])
                 searched = self.memory.searched(scope, clips) if footage else []
                 return replace(answer, message=message, searched=searched)
 
@@ -212,8 +214,8 @@ class _Search:
         spotted = [one for one in self._evidence.candidates.values() if one.leads]
         if self._verification.lacks_pictures or any(not one.picture(one.leads[0].spot.keyframe) for one in spotted[:1]):
             return "only a ranking, since some of the likeliest clips have no pictures for a second look"
-        if doubt := getattr(self._verifier, "doubt", ""):
-            return doubt
+        if self._verifier.doubt:
+            return self._verifier.doubt
         if self._unplaced:
             return "it was seen, but its position is not known; without depth that takes views from two sides"
         if any(self._verification.judge(one.leads).verdict == "unknown" for one in spotted):

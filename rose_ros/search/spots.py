@@ -94,7 +94,7 @@ class SpotFinder:
 
 def _responses(atom_map: AtomMap, query: Query) -> tuple[AtomMap, Floats]:
     """The map, and (k, p) how its atoms respond to the parts. Keyframes without colour get atoms of their own."""
-    likeness, colourless = atom_map.atoms @ query.parts.T, query.colourless
+    likeness, colourless = query.respond(atom_map.atoms), query.colourless
     if not colourless:
         return atom_map, likeness
     applies = colourless.only.in_map(atom_map) if colourless.only else np.ones(len(atom_map.keyframes), bool)

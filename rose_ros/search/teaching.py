@@ -3,14 +3,15 @@
 import json
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from rose_ros import pixels
 from rose_ros.errors import RoseError
-from rose_ros.features.dino import rejections
+from rose_ros.features.dino import rejections, templates
 from rose_ros.features.dino.sketches import sketches
-from rose_ros.features.protocol import FrontEnd, Query
+from rose_ros.features.protocol import REJECTED, FrontEnd, Query
 from rose_ros.limits import MAX_REJECTIONS
 from rose_ros.memory import Memory
 from rose_ros.records import Arrays, Example, Photo
@@ -26,13 +27,13 @@ class Lessons:
     def __init__(self, memory: Memory, front_end: FrontEnd, arrays: Arrays) -> None:
         self._memory, self._front_end = memory, front_end
         self._notes = json.loads(arrays[NOTES].tobytes()) if NOTES in arrays else {}
-        own = {key: array for key, array in arrays.items() if key != NOTES and not key.startswith(rejections.PREFIX)}
+        own = {key: array for key, array in arrays.items() if key != NOTES and not key.startswith(REJECTED)}
         self._query = Query.from_arrays(own) if own else None
         self._rejected = rejections.from_arrays(arrays)
 
     def add(self, photos: Sequence[Photo], match: Reference | None = None) -> None:
         """A match that was rejected is so no longer."""
-        before, new = self._sketches(self._query), self._front_end.query(photos)
+        before, new = self._sketches(self._query), self._describe(photos, match)
         self._query = self._front_end.join(self._query, new) if self._query else new
         for key in self._sketches(self._query).keys() - before.keys():
             self._notes[key] = str(match or ""), time.time_ns()
@@ -47,7 +48,7 @@ class Lessons:
                 raise RoseError(f"the match {match} was taught as this object; teach the object anew, with replace")
         if len(self._rejected) >= MAX_REJECTIONS:
             raise RoseError(f"{MAX_REJECTIONS} look-alikes are rejected already, which is the most")
-        self._rejected[str(match)] = self._front_end.query([match.view(self._memory)])
+        self._rejected[str(match)] = self._describe([match.view(self._memory)], match)
         self._notes[str(match)] = str(match), time.time_ns()
 
     def save(self, name: str) -> None:
@@ -66,6 +67,10 @@ class Lessons:
             picture = pixels.to_jpeg(pixels.scale_down(photo.image, PICTURE_SIDE))
             found.append(Example(key in self._rejected, text, taught, picture, photo is sketch))
         return found
+
+    def _describe(self, photos: Sequence[Photo], match: Reference | None) -> Query:
+        query = self._front_end.query(photos)
+        return replace(query, templates=templates.as_recorded(query.templates)) if match else query
 
     def _sketches(self, query: Query | None) -> dict[str, Photo]:
         return sketches(query) if query else {}

@@ -77,9 +77,8 @@ class Verification:
         if (picture := self.picture(footage, spot.keyframe)) is None:
             return None
         # Odds of 0 from the atoms, which have not pointed here.
-        look = self._look(
-            picture, replace(self.verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed), odds=0)
-        )
+        first = self.verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed)
+        look = self._look(picture, replace(first, odds=0, expected=True))
         if look.odds + prior >= WORTH_REVISITING:
             look = self._look(picture, look)
         return Lead(footage, spot, replace(look, odds=look.odds + prior), open=False)

@@ -164,7 +164,7 @@ def test_forgetting_most_of_a_memory_says_how_much_and_asks_on_a_terminal(
     ("arguments", "cause"),
     [
         (("search",), "photos or --object"),
-        (("search", "cup.jpg", "--object", "cup"), "not both"),
+        (("search", "cup.jpg", "--object", "cup"), "only one"),
         (("search", "cup.jpg", "--box", "1,2,3"), "'1,2,3'"),
         (("search", "cup.jpg", "cat.jpg", "--box", "1,2,30,40"), "one photo"),
         (("search", "cup.jpg", "--near", "1,nan,3"), "'1,nan,3'"),

@@ -104,7 +104,7 @@ def test_compressed_view_with_a_box_finds_the_same_clip(robot):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({}, "give either"),
+        ({}, "give an image"),
         ({"images": [Image()]}, "encoding"),
         ({"images": [image_message(np.zeros((1, 1, 3), np.uint8))]}, "1x1"),
         ({"images": [image_message(np.zeros((90, 90, 3), np.uint8))]}, "blank"),

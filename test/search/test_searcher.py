@@ -188,7 +188,7 @@ def test_without_pictures_there_is_a_ranking_and_a_place_but_no_verdict(robot):
     ("request_", "cause"),
     [
         ({}, "either an image"),
-        ({"views": footage.thing("cup"), "name": "cup"}, "not both"),
+        ({"views": footage.thing("cup"), "name": "cup"}, "only one"),
         ({"views": [footage.thing("cup")] * 17}, "17 views"),
         ({"views": footage.thing("cup")[:1, :1]}, "1x1"),
         ({"views": footage.thing("cup")[..., 0]}, "uint8 RGB"),

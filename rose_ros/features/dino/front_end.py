@@ -7,7 +7,7 @@ import numpy as np
 
 from rose_ros import pictures, pixels
 from rose_ros.errors import RoseError
-from rose_ros.features.dino import background, colour, monochrome, templates
+from rose_ros.features.dino import background, colour, monochrome, rejections, templates
 from rose_ros.features.dino.backbone import PATCH, Backbone, Patches, Tokens
 from rose_ros.features.dino.crops import Crop, describe_crop
 from rose_ros.features.dino.subject import GREY, Subject, find_subject
@@ -92,6 +92,8 @@ class DinoFrontEnd:
         return replace(query, colourless=Colourless(colour.without_colour(query.parts), 0.5**0.5, 0.5, only))
 
     def verifier(self, query: Query) -> DinoVerifier:
+        if rejected := rejections.from_arrays(query.templates):
+            return rejections.RejectingVerifier(self.backbone, query, rejected.values())
         return DinoVerifier(self.backbone, query)
 
     def _masked(self, subject: Subject, count: int) -> Masked:

@@ -7,11 +7,10 @@ from dataclasses import replace
 from rose_ros.features.dino import templates
 from rose_ros.features.dino.backbone import Backbone
 from rose_ros.features.dino.verifier import DinoVerifier
-from rose_ros.features.protocol import Look, Query
+from rose_ros.features.protocol import REJECTED, Look, Query
 from rose_ros.pictures import Picture
 from rose_ros.records import Arrays
 
-PREFIX = "rejected/"  # a look-alike's arrays lie among the object's, named rejected/KEY/NAME
 WORTH_COMPARING = -3.0  # log odds
 BENEFIT = 0.5  # the log odds of a spot that is as like the object as like a look-alike
 
@@ -19,14 +18,16 @@ BENEFIT = 0.5  # the log odds of a spot that is as like the object as like a loo
 def from_arrays(arrays: Arrays) -> dict[str, Query]:
     found: dict[str, Arrays] = defaultdict(dict)
     for name, array in arrays.items():
-        if name.startswith(PREFIX):
-            key, _, field = name.removeprefix(PREFIX).partition("/")
+        if name.startswith(REJECTED):
+            key, _, field = name.removeprefix(REJECTED).partition("/")
             found[key][field] = array
     return {key: Query.from_arrays(fields) for key, fields in found.items()}
 
 
 def to_arrays(rejected: dict[str, Query]) -> Arrays:
-    return {f"{PREFIX}{key}/{name}": array for key, one in rejected.items() for name, array in one.to_arrays().items()}
+    return {
+        f"{REJECTED}{key}/{name}": array for key, one in rejected.items() for name, array in one.to_arrays().items()
+    }
 
 
 class RejectingVerifier(DinoVerifier):

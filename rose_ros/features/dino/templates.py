@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Template:
     histograms: Floats  # (n, 36)
     colours: Floats  # (n, 3), mean log colour
     mask: Floats  # (rows, columns), 1 on the object
+    recorded: Floats = field(default_factory=lambda: np.zeros(1, np.float32))  # (1,): 1 if cut from a stored picture
 
     @classmethod
     def of(cls, crop: Crop, mask: Floats) -> "Template":
@@ -48,6 +49,10 @@ def to_arrays(views: Sequence[dict[str, Template]]) -> Arrays:
     return arrays
 
 
+def as_recorded(arrays: Arrays) -> Arrays:
+    return {key: np.ones_like(array) if key.endswith("/recorded") else array for key, array in arrays.items()}
+
+
 def others(arrays: Arrays) -> Arrays:
     """Those that are not of templates."""
     return {key: array for key, array in arrays.items() if not KEY.fullmatch(key)}
@@ -61,6 +66,6 @@ def from_arrays(arrays: Arrays) -> list[dict[str, Template]]:
         if numbered[1]:
             n, variant = divmod(int(numbered[2]), len(VARIANTS))
             key = f"{n}/{VARIANTS[variant]}/{numbered[1]}"
-        view, name, field = key.split("/")
-        views[view][name][field] = unit(array.astype(np.float32)) if field == "tokens" else array.astype(np.float32)
+        view, name, part = key.split("/")
+        views[view][name][part] = unit(array.astype(np.float32)) if part == "tokens" else array.astype(np.float32)
     return [{name: Template(**fields) for name, fields in view.items()} for view in views.values()]

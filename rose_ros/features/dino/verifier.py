@@ -28,6 +28,7 @@ LEAST_SIDE = 10  # px of the picture: the least that an object is taken to span
 SIZES = (16, 128)  # px of the picture: the range in which the weight of the size was fitted
 UNIFORMITY, SYMMETRY = (0.57, 0.88), (0.89, 0.956)  # the same for those
 SMEAR_BOX = 2.0, ASPECT, 40  # margin, aspect and least side of where motion blur is measured
+RECORDED = 1.3  # log odds that a view from a stored picture gains on any spot, by sharing its camera and codec
 VIEWS_STUDIED = 2  # of several: those that are most like the spot
 
 
@@ -37,7 +38,7 @@ class DinoVerifier:
     def __init__(self, backbone: Backbone, query: Query) -> None:
         self._backbone, self._fitted = backbone, calibration.SHIPPED
         self._views = [_View(view) for view in templates.from_arrays(query.templates)]
-        self.spent = 0
+        self.spent, self.doubt = 0, ""
         self._traits = {
             "commonness": float(query.weights @ background.chance(query.parts)),
             "plainness": fmean(view.sharp.plainness for view in self._views),
@@ -96,7 +97,9 @@ class DinoVerifier:
 
         def weigh(measures: dict[str, float]) -> float:
             fitted = calibration.COLOURLESS if measures["colourless"] else self._fitted
-            return calibration.weigh(fitted.study if final else fitted.glance, measures)
+            return (
+                calibration.weigh(fitted.study if final else fitted.glance, measures) - RECORDED * measures["recorded"]
+            )
 
         tried = sorted(
             ((view, view.measure(crop, coloured)) for view in self._views), key=lambda one: -weigh(known | one[1])
@@ -136,7 +139,8 @@ class _View:
             return matcher.measure_colourless(crop) | self._traits | {"colourless": 1.0, "grey_photo": grey_photo}
 
         each = [one(self.sharp)] if sharp is None else [sharp, *map(one, self._others)]
-        return {name: fmean(measures[name] for measures in each) for name in each[0]}
+        recorded = {"recorded": float(self.sharp.template.recorded[0])}
+        return {name: fmean(measures[name] for measures in each) for name in each[-1]} | recorded
 
 
 def _detectors(directions: Floats) -> Floats:

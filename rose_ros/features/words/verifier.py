@@ -42,7 +42,7 @@ class PhraseVerifier:
     def __init__(self, phrase: Phrase) -> None:
         self._phrase = phrase
         self.spent, self.doubt = 0, ""
-        self.detectors = _Detector(phrase.direction[None], np.ones(1, np.float32), phrase=phrase)
+        self.detectors: Query = _Detector(phrase.direction[None], np.ones(1, np.float32), phrase=phrase)
 
     def least_score(self, zoomed: bool) -> float:
         return WORTH_A_LOOK
