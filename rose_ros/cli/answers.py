@@ -32,7 +32,7 @@ def print_answer(query: str, answer: Answer) -> None:
     terminal.say(f"{query}: {verdict(answer)}")
     heads = "#", "seen", "confidence", "when", "source", "position", "seen from", "box", "clip", "match"
     one_source = len({show_source(match.clip) for match in answer.matches}) == 1
-    spare = "box", "clip", "seen from", *["source"] * one_source, "position", "confidence"  # the ID has the first two
+    spare = "box", "clip", "seen from", *["source"] * one_source, "position", "confidence", "match"
     terminal.table(heads, (_row(rank, match) for rank, match in enumerate(answer.matches, 1)), spare)
     for place in answer.places:
         terminal.say(describe_place(place))

@@ -39,14 +39,10 @@ def test_search_prints_a_verdict_and_a_table(desk, command):
 
 def test_a_narrow_terminal_loses_columns_rather_than_folding_lines(desk, command, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setenv("COLUMNS", "50")
-    assert command("search", "cup.jpg", *FULL).out.splitlines()[1].split() == [
-        "#",
-        "seen",
-        "confidence",
-        "when",
-        "source",
-    ]
+    for width, columns in (50, "# seen when source"), (80, "# seen when source match"):
+        monkeypatch.setenv("COLUMNS", str(width))
+        table = command("search", "cup.jpg", *FULL).out.splitlines()[1:-1]
+        assert table[0].split() == columns.split() and max(map(len, table)) <= width
 
 
 def test_odd_photos_views_and_boxes_get_the_plain_photos_answer(desk, command):
@@ -163,7 +159,7 @@ def test_forgetting_most_of_a_memory_says_how_much_and_asks_on_a_terminal(
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("search",), "photos or --object"),
+        (("search",), "photos, --object"),
         (("search", "cup.jpg", "--object", "cup"), "only one"),
         (("search", "cup.jpg", "--box", "1,2,3"), "'1,2,3'"),
         (("search", "cup.jpg", "cat.jpg", "--box", "1,2,30,40"), "one photo"),

@@ -110,6 +110,7 @@ def test_the_action_gives_feedback_can_be_cancelled_and_lets_the_example_confirm
     def find(**fields):
         return wait(send(**fields).get_result_async()).result
 
+    assert find(text="a cup of coffee").places and "loading" in {one.stage for one in feedback}
     go_to, goals = runpy.run_path(str(shipped("examples/go_to_object.py")))["go_to"], []
     assert go_to("red cup", find, lambda goal: goals.append(goal) or True, lambda: time_message(time.time_ns())) is None
     assert point(goals[0].pose.position) == pytest.approx((0.38, -0.11, 0), abs=0.05)

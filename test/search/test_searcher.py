@@ -187,7 +187,7 @@ def test_without_pictures_there_is_a_ranking_and_a_place_but_no_verdict(robot):
 @pytest.mark.parametrize(
     ("request_", "cause"),
     [
-        ({}, "either an image"),
+        ({}, "give an image"),
         ({"views": footage.thing("cup"), "name": "cup"}, "only one"),
         ({"views": [footage.thing("cup")] * 17}, "17 views"),
         ({"views": footage.thing("cup")[:1, :1]}, "1x1"),

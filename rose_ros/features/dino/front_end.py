@@ -81,8 +81,7 @@ class DinoFrontEnd:
         if len(before + added) > MAX_VIEWS:
             raise RoseError(f"that makes {len(before + added)} views, and the most is {MAX_VIEWS}; replace them")
         shares = np.r_[known.weights * len(before), new.weights * len(added)]
-        arrays = templates.others(known.templates | new.templates) | templates.to_arrays(before + added)
-        return Query(*_parts(np.vstack([known.parts, new.parts]), shares), arrays)
+        return Query(*_parts(np.vstack([known.parts, new.parts]), shares), templates.to_arrays(before + added))
 
     def prepare(self, query: Query) -> Query:
         if not (views := templates.from_arrays(query.templates)):

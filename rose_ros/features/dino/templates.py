@@ -53,11 +53,6 @@ def as_recorded(arrays: Arrays) -> Arrays:
     return {key: np.ones_like(array) if key.endswith("/recorded") else array for key, array in arrays.items()}
 
 
-def others(arrays: Arrays) -> Arrays:
-    """Those that are not of templates."""
-    return {key: array for key, array in arrays.items() if not KEY.fullmatch(key)}
-
-
 def from_arrays(arrays: Arrays) -> list[dict[str, Template]]:
     views: dict[str, dict[str, Arrays]] = defaultdict(lambda: defaultdict(dict))
     for key, array in arrays.items():

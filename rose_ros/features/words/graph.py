@@ -55,7 +55,8 @@ def vision(weights: Mapping[str, Any], precision: str) -> bytes:
     keys, values = (graph.linear(x, projections[n], biases[n]) for n in (1, 2))
     shape = graph.op("Concat", graph.op("Shape", "masks", start=1, end=3), np.array([WIDTH]), axis=0)
     probes = graph.op("Expand", weights[f"{head}.probe"] @ projections[0].T + biases[0], shape)
-    x = graph.linear(_attend(graph, probes, keys, values, "", "", "masks"), *graph.layer(f"{head}.attention.out_proj"))
+    masks = graph.op("Expand", "masks", np.array([1, HEADS, 1, 1]))  # ONNX Runtime 1.18 does not broadcast them
+    x = graph.linear(_attend(graph, probes, keys, values, "", "", masks), *graph.layer(f"{head}.attention.out_proj"))
     output = _mlp(graph, x, f"{head}.layernorm", f"{head}.mlp")
     inputs = port("patches", 1, "n", 3 * PATCH**2), port("resampling", "n", 196), port("masks", 1, 1, "m", "n")
     return graph.model("siglip_vision", inputs, [port(output, 1, "m", WIDTH)])
