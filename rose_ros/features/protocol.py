@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rose_ros.recording.atom_map import AtomMap
 
 WINDOW_CELLS = 8  # across the grid of a zoomed window
-REJECTED = "rejected/"  # a look-alike's arrays lie among a query's templates, named rejected/KEY/NAME
+REJECTED = "rejected/"  # a look-alike's arrays lie among a query's templates, named rejected/MATCH_ID/NAME
 
 Flags = NDArray[np.bool_]
 
@@ -71,8 +71,12 @@ class Query:
     @property
     def digest(self) -> str:
         """Changes with a rejection too, which may overturn what a watch confirmed."""
-        rejected = "".join(name for name in self.templates if name.startswith(REJECTED))
-        return hashlib.sha256(self.parts.tobytes() + rejected.encode()).hexdigest()[:16]
+        return hashlib.sha256(self.parts.tobytes() + "".join(self.rejected).encode()).hexdigest()[:16]
+
+    @property
+    def rejected(self) -> list[str]:
+        """The IDs of the matches that a user has said are not the object."""
+        return sorted({name.split("/")[1] for name in self.templates if name.startswith(REJECTED)})
 
     def respond(self, atoms: Floats) -> Floats:
         """(k, d) atoms of one clip -> (k, p) how well each answers each part."""

@@ -5,10 +5,11 @@ from typing import Literal
 
 from rose_ros.features.protocol import Query, Verifier
 from rose_ros.geometry.positions import View
-from rose_ros.records import Progress, Scope
+from rose_ros.records import Area, Match, Progress, Scope
 from rose_ros.search import places
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.ranking import Ranked, Ranker
+from rose_ros.search.references import Reference
 from rose_ros.search.verifying import Lead, Verification
 
 Report = Callable[[Progress], object]  # is called between steps, and may raise to end the search
@@ -17,12 +18,13 @@ Report = Callable[[Progress], object]  # is called between steps, and may raise 
 class Evidence:
     def __init__(self, ranker: Ranker, query: Query, scope: Scope, verifier: Verifier, bar: float, report: Report):
         self.ranker, self.query, self.scope, self.verifier = ranker, query, scope, verifier
-        self.verification = Verification(verifier, bar, self._report)
+        self.verification = Verification(verifier, bar, self._report, self._is_rejected)
         self.candidates: dict[str, Candidate] = {}
         self.stage: Literal["searching", "following"] = "searching"
         self.sites: list[places.Site] = []
         self.leads: dict[View, tuple[Candidate, Lead]] = {}  # of the views in those sites
         self._tell = report
+        self._rejected = list(map(Reference.parse, query.rejected))
         self._spotted: set[Candidate] = set()
 
     def candidate(self, ranked: Ranked) -> Candidate:
@@ -82,6 +84,12 @@ class Evidence:
         """When it was first and last seen."""
         held = [one.keyframes[lead.spot.keyframe] for one, lead in map(self.leads.__getitem__, site.views)]
         return min(keyframe.stamp for keyframe, _ in held), max(until for _, until in held)
+
+    def _is_rejected(self, one: Candidate, keyframe: int, area: Area) -> bool:
+        if not (own := [each for each in self._rejected if each.clip_id == one.clip.id]):
+            return False
+        sighting = one.sighting(keyframe, area, with_picture=False, sharp=False)
+        return any(map(Reference.parse(Match(one.clip, one.error, sighting=sighting)).is_same, own))
 
     def _report(self) -> None:
         self._tell(Progress(self.stage, self.verification.looks, self.verification.highest))

@@ -11,7 +11,7 @@ from rose_ros.records import SECOND, Box, Match, Photo
 
 FORM = re.compile(r"([\w-]{1,64})@(\d{1,12}):(\d{1,6}),(\d{1,6}),([1-9]\d{0,5}),([1-9]\d{0,5})", re.ASCII)
 MARGIN, ASPECT = 1.2, 1.6  # of a view, against the match's box; its shape
-SAME = 0.5  # intersection over union from which two boxes in a keyframe are of one thing
+SHARED, SCALE = 0.6, 6  # two boxes are of one thing if they share so much of the smaller, and differ by less in area
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,11 @@ class Reference:
         return self.text
 
     def is_same(self, other: "Reference") -> bool:
-        """Two searches frame one thing a little differently."""
-        areas = (pixels.box_area(one.box, (1, 1)) for one in (self, other))
-        return (self.clip_id, self.offset_ms) == (other.clip_id, other.offset_ms) and pixels.iou(*areas) > SAME
+        """Two looks frame one thing differently, and may frame only a part of it."""
+        own, theirs = (pixels.box_area(one.box, (1, 1)) for one in (self, other))
+        small, large = sorted(one.box[2] * one.box[3] for one in (self, other))
+        alike = pixels.overlap(own, theirs) > SHARED * small and large < SCALE * small
+        return alike and (self.clip_id, self.offset_ms) == (other.clip_id, other.offset_ms)
 
     def view(self, memory: Memory) -> Photo:
         """Cut from the stored picture."""

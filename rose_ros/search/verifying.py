@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
-from typing import Protocol
+from typing import Any, Protocol
 
 from rose_ros import pixels
 from rose_ros.features.protocol import Look, Verifier
 from rose_ros.pictures import Picture
-from rose_ros.records import Detection
+from rose_ros.records import Area, Detection
 from rose_ros.search.judge import Judgement, Observation, confidence, judge
 from rose_ros.search.spots import Spot
 
@@ -20,6 +20,7 @@ SAME_SPOT = 0.5  # intersection over union from which two looks in a keyframe ar
 # A spot that nearly repeats one that was looked at waits behind the others, by this many log odds for each repeat.
 # If that one fell short of a sighting by SETTLED log odds, it is not looked at at all.
 REPEAT_WAIT, SETTLED = 1.0, 2.0
+RULED_OUT = -10.0  # log odds
 WORTH_REVISITING = -3.0  # log odds after the first step
 
 
@@ -46,7 +47,16 @@ class Lead:
 
 
 class Verification:
-    def __init__(self, verifier: Verifier, min_confidence: float, after_step: Callable[[], object] = bool) -> None:
+    """`is_rejected` says whether a user has ruled out that area of a keyframe, whatever it looks like."""
+
+    def __init__(
+        self,
+        verifier: Verifier,
+        min_confidence: float,
+        after_step: Callable[[], object] = bool,
+        is_rejected: Callable[[Any, int, Area], bool] = lambda *_: False,
+    ) -> None:
+        self._is_rejected = is_rejected
         self.verifier, self._min_confidence, self._after_step = verifier, min_confidence, after_step
         self.repeats = 0  # leads that waited or were settled as near-duplicates
         self.looks, self.highest = 0, 0.0  # steps taken, and the highest confidence of a finished look
@@ -81,7 +91,7 @@ class Verification:
         look = self._look(picture, replace(first, odds=0, expected=True))
         if look.odds + prior >= WORTH_REVISITING:
             look = self._look(picture, look)
-        return Lead(footage, spot, replace(look, odds=look.odds + prior), open=False)
+        return Lead(footage, spot, self._heeding(footage, spot, replace(look, odds=look.odds + prior)), open=False)
 
     def judge(self, leads: list[Lead]) -> Judgement:
         complete = not any(lead.open for lead in leads)
@@ -120,7 +130,7 @@ class Verification:
             return False
         if not lead.look.steps:
             self._looked.append(lead)
-        lead.look = self._look(picture, lead.look)
+        lead.look = self._heeding(lead.footage, lead.spot, self._look(picture, lead.look))
         lead.open = lead.look.promising
         self.confirmed += [lead] if self.judge([lead]).seen else []
         return True
@@ -130,6 +140,10 @@ class Verification:
         self.highest = max(self.highest, confidence(look.odds) * look.final)
         self._after_step()
         return look
+
+    def _heeding(self, footage: Footage, spot: Spot, look: Look) -> Look:
+        rejected = self._is_rejected(footage, spot.keyframe, look.area)
+        return replace(look, odds=RULED_OUT, promising=False) if rejected else look
 
     def outdone(self, lead: Lead) -> bool:
         """Whether its clip is seen, and it is unlikely to be a better sighting."""

@@ -10,6 +10,7 @@ import pytest
 
 from rose_ros import Rose, RoseError
 from rose_ros.demo import footage
+from rose_ros.features.dino import rejections
 from rose_ros.recording.keyframes import Shot
 from rose_ros.records import SECOND, Clip, Viewpoint
 
@@ -17,10 +18,10 @@ BOX = 380, 240, 180, 165
 
 
 def with_cup(scene, twin=False):
-    """The twin has a band around it."""
+    """The twin has a label on it."""
     frame = footage.place(next(footage.pan(scene, 2)), "cup", BOX)
     if twin:
-        frame[312:324, 432:512] = 40, 90, 60
+        frame[300:345, 425:520] = 40, 90, 60
     return frame
 
 
@@ -61,6 +62,13 @@ def test_a_find_becomes_an_object_and_a_rejected_twin_stops_being_returned_anywh
     assert seen(rose) == {"mine1", "mine2"}
     rose.teach("my cup", matches=found["twin1"].id)
     assert seen(rose) >= {"twin1", "twin2"} and not any(one.rejected for one in rose.examples("my cup"))
+
+
+def test_a_rejected_match_is_not_seen_even_if_it_is_more_like_the_object_than_like_itself(rose, found, monkeypatch):
+    rose.teach("my cup", matches=found["mine1"])
+    rose.reject("my cup", found["mine2"])
+    monkeypatch.setattr(rejections, "WORTH_COMPARING", np.inf)
+    assert seen(rose) == {"mine1", "twin1", "twin2"}
 
 
 def test_what_was_taught_is_shown_but_no_picture_outlives_its_clip(rose, found):

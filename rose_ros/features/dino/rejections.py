@@ -12,7 +12,6 @@ from rose_ros.pictures import Picture
 from rose_ros.records import Arrays
 
 WORTH_COMPARING = -3.0  # log odds
-BENEFIT = 0.5  # the log odds of a spot that is as like the object as like a look-alike
 
 
 def from_arrays(arrays: Arrays) -> dict[str, Query]:
@@ -45,4 +44,4 @@ class RejectingVerifier(DinoVerifier):
         self._rival.spent = 0
         rival = self._rival.step(picture, look).odds
         self.spent += self._rival.spent
-        return replace(own, odds=min(own.odds, own.odds - rival + BENEFIT))
+        return replace(own, odds=min(own.odds, own.odds - rival))
