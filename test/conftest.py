@@ -38,6 +38,15 @@ def videos(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def words():
+    """The model for words is in the cache, so that no service is "busy" with its first download."""
+    from rose_ros import Settings
+    from rose_ros.features.words.siglip import Siglip
+
+    Siglip(Settings())
+
+
+@pytest.fixture(scope="session")
 def until():
     """until(condition) waits for a true result and returns it. The limit is only there to end a test that hangs."""
 

@@ -13,7 +13,7 @@ from rose_ros.cli.terminal import complain, say
 from rose_ros.demo import footage
 from rose_ros.demo.stage import RunningNode, isolate
 from rose_ros.errors import RoseError, needs
-from rose_ros.features.words.towers import need_no_download
+from rose_ros.features.words.towers import are_at_hand
 from rose_ros.records import SECOND, Image, Photo
 from rose_ros.settings import Settings
 from rose_ros.sources.finding import find_sources
@@ -101,7 +101,7 @@ def main() -> None:
             questions["a motorcycle, photographed from another place (shown)"] = Photo(footage.thing("motorcycle"))
         questions["a cat (not shown)"] = Photo(footage.thing("cat"))
         frames = own_footage(options.footage, options.seconds) if options.footage else tour()
-        phrases = ["a cup of coffee"] if not options.footage and need_no_download() else []
+        phrases = ["a cup of coffee"] if not options.footage and are_at_hand() else []
         results = run(frames, questions, phrases, 5.0 if options.footage else SCENE_S)
         for result in results:
             print()

@@ -12,7 +12,7 @@ from rose_ros import Rose
 from rose_ros.sources.photos import load_photo
 
 
-def test_an_agent_finds_a_thing_names_it_and_cannot_forget(tmp_path, videos):
+def test_an_agent_finds_a_thing_names_it_and_cannot_forget(tmp_path, videos, words):
     with Rose(tmp_path) as rose:
         rose.index([videos["cup"], videos["park"]])
     arguments = ["-m", "rose_ros.cli", "mcp", "--memory", str(tmp_path)]

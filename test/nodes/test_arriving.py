@@ -91,7 +91,7 @@ def caller():
     rclpy.shutdown()
 
 
-def test_the_action_gives_feedback_can_be_cancelled_and_lets_the_example_confirm_on_arrival(parked, caller):
+def test_the_action_gives_feedback_can_be_cancelled_and_lets_the_example_confirm_on_arrival(parked, caller, words):
     client, feedback = ActionClient(caller, action.FindObject, f"{parked.namespace}/find_object"), []
     assert client.wait_for_server(60)
 

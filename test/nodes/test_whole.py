@@ -11,9 +11,10 @@ def run(*arguments):
     return subprocess.check_output([sys.executable, *map(str, arguments)], text=True, timeout=300)
 
 
-def test_demo_finds_the_shown_object_and_not_the_other(tmp_path):
+def test_demo_finds_the_shown_object_and_not_the_other(tmp_path, words):
     printed = run("-m", "rose_ros.demo", "--html", tmp_path / "demo.html")
     assert printed.count("(shown): SEEN") == 2 and "(not shown): NOT SEEN" in printed
+    assert "(in words): SEEN" in printed
     assert "data:image/jpeg" in (tmp_path / "demo.html").read_text()
 
 

@@ -18,7 +18,7 @@ from rose_ros.records import Photo
 FRONT = "/front/image_raw"
 
 
-def test_a_phrase_gives_a_match_that_can_be_taught_shown_and_rejected(robot, command):
+def test_a_phrase_gives_a_match_that_can_be_taught_shown_and_rejected(robot, command, words):
     reply = robot.call(srv.Search, "search", text="a cup of coffee", camera=FRONT)
     first, second = reply.matches[:2]
     assert (reply.verdict, first.clip.id, first.has_pose) == ("seen", robot.scenes["cup"].id, True)
@@ -32,7 +32,7 @@ def test_a_phrase_gives_a_match_that_can_be_taught_shown_and_rejected(robot, com
     robot.client.remove("that cup")
 
 
-def test_an_agent_reaches_the_running_robot(robot):
+def test_an_agent_reaches_the_running_robot(robot, words):
     arguments = ["-m", "rose_ros.cli", "mcp", "--namespace", "/rose"]
 
     async def ask():

@@ -30,10 +30,9 @@ def find_towers(folder: str, progress: weights.Progress | None = None) -> list[P
     return targets
 
 
-def need_no_download() -> bool:
-    converted = all(conversions.find(name, "") for name in NAMES)
-    files = [weights.PIECES] if converted else [weights.PIECES, weights.FILE]
-    return all(weights.cached(weights.SIGLIP, file) for file in files)
+def are_at_hand() -> bool:
+    """Whether words need neither a download nor a conversion."""
+    return all(conversions.find(name, "") for name in NAMES) and bool(weights.cached(weights.SIGLIP, weights.PIECES))
 
 
 def convert(source: str, *targets: str) -> None:
