@@ -1,5 +1,6 @@
 """The plain data that passes between stages. Every stamp is whole nanoseconds."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -29,6 +30,11 @@ class Pose:
     run: str
     position: tuple[float, float, float]
     orientation: tuple[float, float, float, float]  # x, y, z, w
+
+    @property
+    def yaw(self) -> float:
+        """In radians. Only for a level pose, such as a goal."""
+        return 2 * math.atan2(*self.orientation[2:])
 
 
 @dataclass(frozen=True)

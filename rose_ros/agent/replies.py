@@ -1,7 +1,5 @@
 """Answers for a language model: a few lines that say no more than is known, and one picture."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -50,4 +48,4 @@ def _place(place: Place) -> str:
     text = f"{answers.describe_place(place)} These coordinates hold in run {place.position.run}."
     if not place.goal or place.gone_since is not None:
         return text
-    return f"{text} At the goal, face yaw {2 * math.atan2(*place.goal.orientation[2:]):.2f} rad."
+    return f"{text} At the goal, face yaw {place.goal.yaw:.2f} rad."

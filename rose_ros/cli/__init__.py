@@ -17,11 +17,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (index.index, search.search, search.ask, objects.teach, objects.reject, objects.watch):
-    app.command()(command)
-for command in (clips.info, clips.clips, clips.forget, clips.check, index.merge, weights.weights, bench.bench):
-    app.command()(command)
-for command in (browse.browse, doctor.doctor, mcp.mcp):
+for command in (
+    index.index,
+    search.search,
+    search.ask,
+    objects.teach,
+    objects.reject,
+    objects.watch,
+    clips.info,
+    clips.clips,
+    clips.forget,
+    clips.check,
+    index.merge,
+    weights.weights,
+    bench.bench,
+    browse.browse,
+    doctor.doctor,
+    mcp.mcp,
+):
     app.command()(command)
 app.add_typer(objects.app, name="objects")
 

@@ -205,7 +205,7 @@ def _plan(sightings: list[tuple[int, bool, Pose, Pose | None]], path: list[Pose]
 
 
 def _heading(goal: Pose) -> float:
-    return round(-math.degrees(2 * math.atan2(*goal.orientation[2:])), 1)
+    return round(-math.degrees(goal.yaw), 1)
 
 
 def _labelled(marks: list[Mark], size: Point, busy: Iterable[Point], reaches: Sequence[float]) -> list[Mark]:

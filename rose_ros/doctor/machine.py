@@ -63,19 +63,12 @@ def _disk(memory: Memory) -> Finding:
 
 def _load(settings: Settings, identity: Identity | None) -> tuple[Pipeline | None, Finding]:
     is_paper = (settings.preset or (identity and identity.preset)) == "paper"
-    if not settings.weights and not _is_cached(weights.VGG if is_paper else weights.DINO):
+    if not settings.weights and not weights.cached(weights.VGG if is_paper else weights.DINO, weights.FILE):
         text = "not here yet, so the first start needs a network, and the CPU was not timed"
         return None, _found("warn", check="weights", text=text, cure=f"for a robot without one, {weights.CURE}")
     return Pipeline(settings, identity), _found(
         "ok", check="weights", text=f"sound, in {settings.weights or 'the cache'}"
     )
-
-
-def _is_cached(name: str) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    revisions = weights.PINS[name].revision, "main"
-    return any(isinstance(try_to_load_from_cache(name, weights.FILE, revision=one), str) for one in revisions)
 
 
 def _speed(pipeline: Pipeline, examined: Examination) -> Finding:

@@ -40,7 +40,7 @@ PINS = {
 }
 SHORT = 16  # hex digits of a digest in a name or a fingerprint
 DINO_DIGEST = PINS[DINO].digests[FILE][:SHORT]
-GRAPH_VERSION = 1  # raise it with any change to graph.py, so that cached conversions are made again
+GRAPH_VERSION = 1  # raise it with any change to graph.py or onnx_graph.py, so that cached conversions are made again
 CURE = "run `rose weights FOLDER` on a machine with a network, copy FOLDER here and set `weights` to it"
 
 

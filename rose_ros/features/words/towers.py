@@ -10,7 +10,7 @@ from pathlib import Path
 from rose_ros.errors import RoseError
 from rose_ros.features import conversions, weights
 
-GRAPH_VERSION = 1  # raise it with any change to graph.py, so that cached conversions are made again
+GRAPH_VERSION = 1  # raise it with any change to graph.py or onnx_graph.py, so that cached conversions are made again
 DIGEST = weights.PINS[weights.SIGLIP].digests[weights.FILE][: weights.SHORT]
 NAMES = [f"siglip-{tower}-{DIGEST}-int8-v{GRAPH_VERSION}.onnx" for tower in ("text", "vision")]
 
