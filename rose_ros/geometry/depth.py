@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -20,25 +19,28 @@ ACROSS, DOWN = ((np.arange(n * SAMPLES) + 0.5) / (n * SAMPLES) for n in (COLUMNS
 def pack(metres: Floats, source: Lens, colour: Lens) -> bytes:
     """(h, w) depths as `source` took them, 0 or NaN where unknown -> each cell's median as `colour` sees them."""
     height, width = metres.shape
-    depths = metres[np.ix_((DOWN * height).astype(int), (ACROSS * width).astype(int))]
+    depths = metres[(DOWN * height).astype(int)][:, (ACROSS * width).astype(int)].ravel()
     known = np.isfinite(depths) & (depths > 0)
-    samples = _straightened(tuple(source.focal), tuple(source.centre), source.distortion)[known]
-    places, depths = colour.project(replace(source, distortion=()).unproject(samples, depths[known]))
-    shown = (depths > NEAREST) & ((places >= 0) & (places < 1)).all(axis=1)
-    levels = np.rint(np.log(depths[shown] / NEAREST) / STEP).astype(int)
-    cells = (places[shown] * (COLUMNS, ROWS)).astype(int) @ (1, COLUMNS)
-    keys = np.sort((cells * 256 + levels.clip(1))[levels < 256])
-    cells, firsts, counts = np.unique(keys // 256, return_index=True, return_counts=True)
-    grid = np.zeros(ROWS * COLUMNS, np.uint8)
-    grid[cells] = keys[firsts + (counts - 1) // 2] % 256
-    return zlib.compress(np.diff(grid, prepend=np.uint8(0)).tobytes()) if len(keys) else b""
+    # Points are columns, since NumPy is several times slower along a short last axis.
+    local = colour.axes @ source.axes.T @ _rays(tuple(source.focal), tuple(source.centre), source.distortion)
+    local *= np.where(known, depths, 0)
+    local += (colour.axes @ (source.origin - colour.origin))[:, None]
+    across, down = colour.places(local.T).T
+    shown = known & (local[2] > NEAREST) & (across >= 0) & (across < 1) & (down >= 0) & (down < 1)
+    levels = np.rint(np.log(local[2][shown] / NEAREST) / STEP).astype(np.int32)
+    cells = (down[shown] * ROWS).astype(np.int32) * COLUMNS + (across[shown] * COLUMNS).astype(np.int32)
+    if not len(keys := np.sort((cells * 256 + levels.clip(1))[levels < 256])):
+        return b""
+    counts = np.bincount(keys >> 8, minlength=ROWS * COLUMNS)
+    grid = np.where(counts, keys[counts.cumsum() - counts // 2 - 1] % 256, 0).astype(np.uint8)
+    return zlib.compress(np.diff(grid, prepend=np.uint8(0)).tobytes())
 
 
 @lru_cache(8)
-def _straightened(focal: tuple[float, ...], centre: tuple[float, ...], distortion: Coefficients) -> Reals:
-    """(rows, columns, 2): where the samples would show without distortion."""
-    slopes = undistort((np.dstack(np.meshgrid(ACROSS, DOWN)) - centre) / focal, distortion)
-    return np.asarray(slopes * focal + centre)
+def _rays(focal: tuple[float, ...], centre: tuple[float, ...], distortion: Coefficients) -> Reals:
+    """(3, n): the samples' points at a depth of one metre, in their own camera's frame."""
+    slopes = undistort((np.dstack(np.meshgrid(ACROSS, DOWN)).reshape(-1, 2) - centre) / focal, distortion)
+    return np.array([*slopes.T, np.ones(len(slopes))])
 
 
 def within(packed: bytes, area: Area) -> Reals:

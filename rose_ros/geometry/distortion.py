@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Reals = NDArray[np.float64]
 Coefficients = tuple[float, ...]
 
-FISHEYE = 4  # coefficients
+FISHEYE, RATIONAL = 4, 8  # coefficients
 WIDEST = math.radians(88)  # from the axis; a ray further out has no depth along it
 OUTWARDS = 100
 PRECISION = 1e-3  # focal lengths
@@ -47,15 +47,29 @@ def undistort(points: Reals, coefficients: Coefficients) -> Reals:
 
 
 def _radius(points: Reals) -> Reals:
-    return np.asarray(np.linalg.norm(points, axis=-1, keepdims=True))
+    return np.sqrt(points[..., :1] ** 2 + points[..., 1:] ** 2)
 
 
 def _project(slopes: Reals, coefficients: Coefficients) -> Reals:
+    if FISHEYE < len(coefficients) <= RATIONAL:
+        return _polynomial(slopes, coefficients)
     flat, values, still = slopes.reshape(-1, 1, 2), np.array(coefficients), np.zeros(3)
     if len(coefficients) == FISHEYE:
         return np.reshape(cv2.fisheye.distortPoints(flat, np.eye(3), values), slopes.shape).astype(float)
     rays = np.dstack([flat, np.ones(flat.shape[:2])])
     return np.reshape(cv2.projectPoints(rays, still, still, np.eye(3), values)[0], slopes.shape).astype(float)
+
+
+def _polynomial(slopes: Reals, coefficients: Coefficients) -> Reals:
+    """As `cv2.projectPoints`, which takes ten times as long because it also works out the derivatives."""
+    k1, k2, p1, p2, k3, k4, k5, k6 = (*coefficients, 0, 0, 0)[:RATIONAL]
+    x, y = slopes[..., 0], slopes[..., 1]
+    r2 = x * x + y * y
+    radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+    scale = radial + 2 * (p1 * y + p2 * x)
+    bent = np.empty_like(slopes, float)
+    bent[..., 0], bent[..., 1] = x * scale + p2 * r2, y * scale + p1 * r2
+    return bent
 
 
 @lru_cache(64)

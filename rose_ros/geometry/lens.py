@@ -46,8 +46,12 @@ class Lens:
     def project(self, points: ArrayLike) -> tuple[Reals, Reals]:
         """(..., 3) -> (..., 2) places and (...) depths. A place means nothing unless its depth is above 0."""
         local = (np.asarray(points) - self.origin) @ self.axes.T
+        return self.places(local), local[..., 2]
+
+    def places(self, local: Reals) -> Reals:
+        """(..., 3) points in the camera's own frame -> (..., 2)."""
         bent = distort(local[..., :2] / np.maximum(local[..., 2:], 1e-6), self.distortion)
-        return _turned(bent * self.focal + self.centre, self.turns), local[..., 2]
+        return _turned(bent * self.focal + self.centre, self.turns)
 
     def scale_at(self, place: ArrayLike) -> Reals:
         """(2,) the share of the image's width and height that a metre takes there, at a depth of one metre."""

@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 from types import SimpleNamespace as Msg
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from rose_ros import pixels
 from rose_ros.geometry import depth, goal
 from rose_ros.geometry.calibration import read_calibration
+from rose_ros.geometry.distortion import distort
 from rose_ros.geometry.lens import Lens
 from rose_ros.geometry.positions import Body, View
 from rose_ros.geometry.upright import rolled, with_turns
@@ -58,6 +60,13 @@ def test_a_goal_follows_the_ray_through_distortion_roi_and_binning(model, x, y, 
     view = viewpoint("/cam/image_raw/compressed", info(model, LENSES[model], (40, 100, 1200, 800), binning))
     u, v = (np.subtract(pixel(model, x, y), (40, 100)) / binning).tolist()
     assert bearing(view, u, v, (1200 // binning, 800 // binning)) == pytest.approx(-math.degrees(math.atan(x)), abs=0.3)
+
+
+@pytest.mark.parametrize("model", ["plumb_bob", "rational_polynomial"])
+def test_polynomial_distortion_agrees_with_opencv(model):
+    rays, still = np.c_[np.random.default_rng(0).uniform(-0.6, 0.6, (50, 2)), np.ones(50)], np.zeros(3)
+    expected = cv2.projectPoints(rays, still, still, np.eye(3), np.array(LENSES[model]))[0][:, 0]
+    assert distort(rays[:, :2], tuple(LENSES[model])) == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("topic", ["/cam/image_rect_color/compressed", "/zed/rgb/color/rect/image", "/a/image_rect"])
