@@ -16,6 +16,10 @@ TRANSPORTS = (
 )
 
 
+def absolute(topic: str) -> str:
+    return "/" + topic.lstrip("/")
+
+
 def transport(topic: str) -> str:
     """Empty for a raw topic, and for one such as `/compressed` that has no other name."""
     return next((ending for ending in TRANSPORTS[1:] if topic.endswith(ending) and topic != ending), "")

@@ -69,7 +69,7 @@ def _pose(one: Account, settings: Settings) -> Finding:
         return found("warn", text=f"{one.poses}, for {one.placed:.0%} of the frames: {why}", cure=cure)
     if one.aimed < MOSTLY * one.placed:
         return found("warn", text=f"{one.poses}, of the base only, so objects get no position: {why}", cure=cure)
-    if not f"{one.poses} ".count(f" in {settings.map_frame.lstrip('/')} "):
+    if all(frame != settings.map_frame.lstrip("/") for _, frame in one.pose_sources):
         cure = f"run SLAM or localisation that publishes {settings.map_frame}, or set map_frame"
         return found("warn", text=f"{one.poses}, which drifts and starts anew at each boot", cure=cure)
     return found("ok", text=one.poses)

@@ -22,6 +22,7 @@ from rose_ros.recording.pipeline import BATCH, Pipeline
 from rose_ros.recording.zoom import REFILL
 from rose_ros.records import Identity, Image
 from rose_ros.settings import Settings
+from rose_ros.wording import count
 
 SHARE = 0.75  # of each second, for keyframes; the rest is for decoding frames and storing clips
 MOST_DETAIL = 4.0
@@ -85,7 +86,7 @@ def _speed(pipeline: Pipeline, examined: Examination) -> Finding:
 def judge_speed(whole: float, window: float, cameras: int, settings: Settings) -> Finding:
     """From the seconds that a whole keyframe and a zoomed window take."""
     found = partial(_found, check="detail")
-    load = f"{cameras} moving camera{'s' * (cameras > 1)} on {settings.threads} thread{'s' * (settings.threads > 1)}"
+    load = f"{count(cameras, 'moving camera')} on {count(settings.threads, 'thread')}"
     took, spare = f"a keyframe takes {whole * 1000:.0f} ms", SHARE / cameras - whole
     if spare < 0:
         text = f"{took}, too long for {load}: live, some will be dropped"

@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from rose_ros.geometry.distortion import FISHEYE, Coefficients
+from rose_ros.transports import base_topic
 
 RECTIFIED = re.compile(r"(?<![a-z])(rect|rectified|undistorted)(?![a-z])")  # as in image_proc's image_rect_color
 FISHEYES = ("equidistant", "fisheye", "kannala_brandt")
@@ -17,6 +18,12 @@ class Calibration(NamedTuple):
 
     intrinsics: tuple[float, float, float, float] | None = None
     distortion: Coefficients = ()
+
+
+def info_topic(camera: str) -> str:
+    """The CameraInfo topic that belongs to an image topic."""
+    namespace, slash, _ = base_topic(camera).rpartition("/")
+    return f"{namespace}{slash}camera_info"
 
 
 def read_calibration(topic: str, msg: Any) -> Calibration:

@@ -31,7 +31,7 @@ from rose_ros.geometry import nanoseconds
 from rose_ros.limits import MAX_MESSAGE_BYTES
 from rose_ros.records import SECOND
 from rose_ros.sources import schemas
-from rose_ros.sources.images import LIMIT
+from rose_ros.sources.sizes import LIMIT
 
 TOO_LARGE = b"too large to read"  # stands in for the data of a message over MAX_MESSAGE_BYTES
 UNPACKERS: dict[str, Callable[[io.BytesIO], Any]] = {"zstd": zstandard.open, "lz4": lz4.frame.open, "bz2": bz2.open}

@@ -25,6 +25,7 @@ from rose_ros.sources.feed import Feed
 from rose_ros.sources.footage import Item, Remark, Skipped, Source, Taken
 from rose_ros.sources.schemas import FOXGLOVE, IMAGE_TYPES, INFO_TYPES, TF_TYPES, checking, standard
 from rose_ros.sources.tally import Tally
+from rose_ros.transports import absolute
 
 OTHER_IMAGES = ("theora_image_transport/msg/Packet", "/FFMPEGPacket", "Video", "Image", "H264Packet")  # to be named
 USUAL_POSE_TOPICS = ("/odom", "/pose")  # used where TF has no answer; other names may be goals or other things
@@ -35,7 +36,7 @@ def read_bag(source: Source, settings: Settings, topics: Sequence[str] = ()) -> 
     """The frames of `topics`, or of every camera, and then an account of each."""
     survey = _Survey(source, settings)
     yield from (Remark(loss, lost=True) for loss in survey.losses + _missing_parts(source))
-    cameras = yield from survey.choose([_absolute(topic) for topic in topics])
+    cameras = yield from survey.choose([absolute(topic) for topic in topics])
     total, count, unreadable = sum(survey.offers[topic].frames for topic in cameras), 0, Counter[str]()
     causes: dict[str, str] = {}
     notes: list[str] = []
@@ -73,7 +74,7 @@ class _Survey:
 
     def __init__(self, source: Source, settings: Settings) -> None:
         self._settings = settings
-        self._pose_topics = (_absolute(settings.pose_topic),) if settings.pose_topic else USUAL_POSE_TOPICS
+        self._pose_topics = (absolute(settings.pose_topic),) if settings.pose_topic else USUAL_POSE_TOPICS
         self.pose_topic = ""
         self.offers: dict[str, choosing.Offer] = {}
         self._stamped: set[str] = set()  # the image topics with a stamp that is not zero
@@ -92,7 +93,7 @@ class _Survey:
             locator.add_transforms(SimpleNamespace(transforms=[link] if link else []), static=True)
 
     def wanted(self, topic: str, kind: str) -> bool:
-        is_pose = kind in POSE_TYPES and _absolute(topic) in self._pose_topics
+        is_pose = kind in POSE_TYPES and absolute(topic) in self._pose_topics
         return is_pose or kind in (*IMAGE_TYPES, *TF_TYPES, *INFO_TYPES) or kind.endswith(OTHER_IMAGES)
 
     def choose(self, topics: Sequence[str]) -> Generator[Remark | Skipped, None, list[str]]:
@@ -180,15 +181,11 @@ class _Survey:
             offer.examine(message.topic, message.parse())
 
 
-def _absolute(topic: str) -> str:
-    return "/" + topic.lstrip("/")
-
-
 def _messages(source: Source, wanted: Wanted, losses: list[str]) -> Iterator[Message]:
     for file in source.files:
         try:
             for message in read_messages(file, wanted):
-                yield message._replace(topic=_absolute(message.topic))
+                yield message._replace(topic=absolute(message.topic))
         except RoseError as error:
             losses.append(str(error))
 

@@ -15,8 +15,9 @@ from rose_ros.geometry import depth
 from rose_ros.geometry.lens import Lens
 from rose_ros.records import SECOND, Floats, Viewpoint
 from rose_ros.settings import Settings
-from rose_ros.sources import images, schemas
-from rose_ros.transports import base_topic
+from rose_ros.sources import images, schemas, sizes
+from rose_ros.sources.footage import unusable_depth
+from rose_ros.transports import absolute, base_topic
 
 # Within a namespace of the camera, the best first: RealSense, OpenNI, ZED, OAK and Gazebo.
 USUAL = (
@@ -49,7 +50,7 @@ def find_topic(camera: str, topics: Collection[str], settings: Settings) -> str:
 
 def candidates(camera: str, settings: Settings) -> list[str]:
     """The names that its depth topic may have, the best first."""
-    if named := ["/" + name.strip().lstrip("/") for name in settings.depth_topic.split(",") if name.strip()]:
+    if named := [absolute(name.strip()) for name in settings.depth_topic.split(",") if name.strip()]:
         return [max(named, key=lambda name: len(commonprefix([name, camera])))]  # noqa: RUF071
     parts = base_topic(camera).split("/")[:-1]
     spaces = ["/".join(parts[:n]) for n in range(len(parts), 1, -1)][:LEVELS] or [""]
@@ -63,7 +64,7 @@ def decode(msg: Any) -> Floats:
             raise RoseError(f"its encoding is {msg.encoding!r}; depth is read from 16UC1 and 32FC1")
         kind, unit = UNITS[msg.encoding.lower()]
         dtype = np.dtype(("<", ">")[bool(msg.is_bigendian)] + kind)
-        images.checked_bytes(msg.width, msg.height, 4)
+        sizes.checked_bytes(msg.width, msg.height, 4)
         if len(msg.data) < msg.step * msg.height or msg.step < msg.width * dtype.itemsize:
             raise RoseError(f"{len(msg.data)} bytes are too few for {msg.width}x{msg.height} {msg.encoding}")
         values = np.ndarray(
@@ -74,7 +75,7 @@ def decode(msg: Any) -> Floats:
     if "rvl" in label:
         raise RoseError("it is packed as RVL; set compressedDepth's format to png, or use the raw topic")
     png = data[HEADER.size :] if "compresseddepth" in label else data
-    with images.open_picture(png, ("PNG",)):
+    with sizes.open_picture(png, ("PNG",)):
         levels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
     if levels is None or levels.dtype != np.uint16 or levels.ndim != 2:
         raise RoseError("it is not a whole 16-bit grey PNG")
@@ -89,10 +90,14 @@ class Pairing:
 
     def __init__(self, topic: str) -> None:
         self.topic = topic
-        self.problem = ""  # why a keyframe's depth could not be used
+        self.fault = ""  # why a keyframe's depth could not be used
         self.used = 0  # keyframes
         self._images: deque[_Image] = deque(maxlen=RECENT_IMAGES)
         self._frames: deque[_Frame] = deque(maxlen=RECENT_FRAMES)
+
+    @property
+    def problem(self) -> str:
+        return unusable_depth(self.topic, self.fault)
 
     def add_image(self, stamp: int, parse: Callable[[], Any], locate: Callable[[str], Viewpoint]) -> None:
         """`locate` takes the image's frame_id."""
@@ -129,9 +134,9 @@ class _Frame:
                 with schemas.checking():
                     self._packed, self._image = self._register(image, viewpoint, colour), None
                 self._pairing.used += 1
-                self._pairing.problem = ""
+                self._pairing.fault = ""
             except RoseError as error:
-                self._pairing.problem = f"cannot use the depth on {self._pairing.topic}: {error}"
+                self._pairing.fault = str(error)
         return replace(viewpoint, depth=self._packed)
 
     def _register(self, image: _Image, viewpoint: Viewpoint, colour: Lens) -> bytes:

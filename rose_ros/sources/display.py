@@ -12,7 +12,7 @@ from rose_ros.errors import RoseError
 from rose_ros.limits import MAX_PIXELS
 from rose_ros.pixels import resize
 from rose_ros.records import Image
-from rose_ros.sources.images import checked_bytes
+from rose_ros.sources.sizes import checked_bytes
 
 BOUNDED = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg decodes while it opens a file, and a stream may change its size
 HDR_CURVES = 16, 18  # PQ and HLG, in ITU-T H.273

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rose_ros.geometry import Locator, nanoseconds
 from rose_ros.geometry.clock import CameraClock
+from rose_ros.geometry.locator import Fix
 from rose_ros.records import SECOND, Frame, Image, Viewpoint
 from rose_ros.sources import images, schemas
 from rose_ros.sources.depth import Pairing
@@ -37,8 +38,7 @@ class Feed:
         self.zero_is_time = False  # as in a simulation's first frame; else it is a stamp that was not set
         self.messages = 0
         self.form = ""  # the last message's encoding or format
-        # Of the last frame that was located: the frame of its pose, what was placed, and why that is not the camera.
-        self.pose_frame = self.pose_source = self.pose_problem = ""
+        self.fix = Fix(Viewpoint())  # of the last frame that was located
         self._say, self._decode, self._threads = say, decode, threads
         self._said: set[str] = set()
         self._infrared = False
@@ -49,6 +49,14 @@ class Feed:
     @property
     def awaits_keyframe(self) -> bool:
         return self._decoder is not None and not self._decoder.started
+
+    @property
+    def pose_frame(self) -> str:
+        return pose.frame if (pose := self.fix.viewpoint.pose) else ""
+
+    @property
+    def pose_problem(self) -> str:
+        return self.fix.problem
 
     def add(self, msg: Any, arrival: int, order: int = 0) -> list[Frame]:
         """A message of one of `schemas.IMAGE_TYPES`. Raises RoseError if it lacks a field."""
@@ -119,12 +127,8 @@ class Feed:
             pairing.add_image(taken, parse, locate)
 
     def _locate(self, frame_id: str, stamp: int, order: int) -> Viewpoint:
-        asked = self.topic, frame_id, stamp, order
-        viewpoint = self.locator.viewpoint(*asked)
-        self.pose_frame = viewpoint.pose.frame if viewpoint.pose else ""
-        self.pose_source = self.locator.source(*asked) if viewpoint.pose else ""
-        self.pose_problem = "" if viewpoint.camera else self.locator.why(*asked)
-        return viewpoint
+        self.fix = fix = self.locator.fix(self.topic, frame_id, stamp, order)
+        return fix.viewpoint
 
     def _pixels(self, msg: Any) -> Image:
         with schemas.checking():

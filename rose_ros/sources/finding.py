@@ -6,8 +6,9 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from rose_ros.sources.footage import Remark, Source, some
+from rose_ros.sources.footage import Remark, Source
 from rose_ros.sources.parts import is_first_part, join_parts, whole_parts
+from rose_ros.wording import some
 
 BAGS = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd", ".bag.active")
 IMAGES = (".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".ppm", ".pgm")

@@ -15,8 +15,9 @@ from PIL.ExifTags import IFD, Base
 from rose_ros.errors import RoseError
 from rose_ros.records import SECOND, Frame, Image
 from rose_ros.sources.footage import Remark, Source, Taken
-from rose_ros.sources.images import open_picture
 from rose_ros.sources.photos import FORMATS, load_photo
+from rose_ros.sources.sizes import open_picture
+from rose_ros.wording import some
 
 UNIX_TIME = re.compile(r"(1\d{9})(?:\.(\d+)|((?:\d{3}){0,3}))")  # in s, ms, us or ns, as data sets name frames
 PNG_EXIF = re.compile(b"eXIf|Raw profile type exif")
@@ -31,7 +32,7 @@ def image_sources(path: Path, files: Sequence[Path]) -> list[Source]:
             sources.append(Source("images", path, tuple(stamps), tuple(stamps.values())))
             rest = [file for file in rest if file not in stamps]
     if rest:
-        names = rest[0].name + (f" and {len(rest) - 1} more" if rest[1:] else "")
+        names = some([file.name for file in rest], 1)
         note = f"no date was found for {names}, unlike the other images; they are kept apart as undated footage"
         sources.append(Source("images", path, tuple(rest), note=note if sources else ""))
     return sources

@@ -1,14 +1,12 @@
 """What every reader of recorded footage takes and gives."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from rose_ros.records import Frame
 from rose_ros.settings import Settings
-
-NAMED = 20  # in one line
+from rose_ros.wording import count, some
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Account:
     missing: int = 0  # frames, going by the gaps in the stamps
     lead: int = 0  # of its stamps over their arrival, at the least delay
     clock: str = ""  # how its stamps are corrected
-    poses: str = ""  # where they come from, and their frame
+    pose_sources: tuple[tuple[str, str], ...] = ()  # "TF" or a topic, each with the frame of its poses
     placed: float = 0.0  # the share with a pose
     aimed: float = 0.0  # the share with the camera's own pose
     pose_problem: str = ""  # why the others lack that, and the cure
@@ -60,12 +58,12 @@ class Account:
     turns: int = 0  # that TF gives most frames
     depth_topic: str = ""
     measured: float = 0.0  # the share with depth
-    depth_problem: str = ""
+    depth_fault: str = ""  # why its images could not be used
 
     def describe(self, settings: Settings) -> str:
         turns = self.turns if (given := settings.turns(self.camera)) is None else given
         parts = [
-            f"{self.frames:,} frame{'s' * (self.frames != 1)}" + (f" at {self.rate:.3g} Hz" if self.rate else ""),
+            count(self.frames, "frame") + (f" at {self.rate:.3g} Hz" if self.rate else ""),
             "{}x{}".format(*self.size) if self.size else "",
             ", ".join(map(str.strip, self.form.removeprefix("video ").partition(" compressed")[0].split(";")[:2])),
             f"turned upright by {90 * turns} degrees" if turns else "",
@@ -73,12 +71,20 @@ class Account:
         return ", ".join(filter(None, parts))
 
     @property
+    def poses(self) -> str:
+        return " and ".join(f"{source} in {frame}" for source, frame in self.pose_sources)
+
+    @property
+    def depth_problem(self) -> str:
+        return unusable_depth(self.depth_topic, self.depth_fault)
+
+    @property
     def why_no_depth(self) -> str:
         if not self.aimed:
             return "it needs the camera's own pose"
         if not self.calibrated:
             return "it needs the camera's CameraInfo"
-        return self.depth_problem.partition(": ")[2] or "none of its images is within 0.1 s of a frame"
+        return self.depth_fault or "none of its images is within 0.1 s of a frame"
 
 
 @dataclass(frozen=True)
@@ -98,5 +104,5 @@ class Skipped:
 Item = Taken | Remark | Account | Skipped
 
 
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED:,} more" if names[NAMED:] else "")
+def unusable_depth(topic: str, fault: str) -> str:
+    return fault and f"cannot use the depth on {topic}: {fault}"

@@ -1,27 +1,19 @@
 """Pixels of `sensor_msgs` images, raw or compressed. Messages may come from rclpy or from rosbags."""
 
-import io
-import struct
-import warnings
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
-from PIL import ImageMode, TiffImagePlugin
 
 from rose_ros.errors import RoseError
-from rose_ros.limits import MAX_IMAGE_BYTES, MAX_MESSAGE_BYTES
 from rose_ros.records import Image
 from rose_ros.sources import infrared
-
-# Pillow warns below our own limit, which `open_picture` enforces.
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+from rose_ros.sources.sizes import LIMIT as LIMIT
+from rose_ros.sources.sizes import checked_bytes, open_picture, picture_bytes, stored_depth
+from rose_ros.sources.zstd import PackedImage
 
 
 class NotACamera(RoseError):
@@ -71,10 +63,8 @@ CODECS = {
     "mjpeg": ("video mjpeg",),
     "mpeg4": ("mpeg4",),
 }
-ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, and the length of the encoding that follows
 DEPTH_HEADER = 12  # bytes before compressedDepth's PNG
 FRAME_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
-LIMIT = f"the limit is {MAX_IMAGE_BYTES // 10**6} MB, or {MAX_IMAGE_BYTES // 3 // 10**6} megapixels of 8-bit colour"
 
 
 def is_raw(msg: Any) -> bool:
@@ -105,25 +95,8 @@ def check_kind(msg: Any) -> None:
 
 
 def unpacked(msg: Any) -> Any:
-    """The Image within a message of the zstd transport, which despite its name has long used gzip. Others as given."""
-    if is_raw(msg) or msg.format.strip().lower() != "zstd":
-        return msg
-    import zstandard
-
-    data = bytes(msg.data)
-    try:
-        height, width, is_bigendian, step, length = ZSTD_HEADER.unpack_from(data)
-        encoding, body = data[ZSTD_HEADER.size :][:length].decode(), data[ZSTD_HEADER.size + length :]
-        checked_bytes(width, height)
-        most = min(max(1, step * height * 3 // 2), MAX_MESSAGE_BYTES)  # with a plane of chroma
-        if body.startswith(zstandard.FRAME_HEADER):
-            pixels = zstandard.open(io.BytesIO(body)).read(most)
-        else:
-            pixels = zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(body, most)  # gzip or zlib
-    except (struct.error, UnicodeError, zlib.error, zstandard.ZstdError):
-        raise RoseError(f"the {len(data)} bytes of the zstd image are damaged") from None
-    sizes = {"height": height, "width": width, "step": step, "is_bigendian": is_bigendian}
-    return SimpleNamespace(header=msg.header, encoding=encoding, data=pixels, **sizes)
+    """The Image within a message of the zstd transport. Others as given."""
+    return PackedImage(msg) if not is_raw(msg) and msg.format.strip().lower() == "zstd" else msg
 
 
 def is_infrared(msg: Any, topic: str) -> bool:
@@ -148,15 +121,6 @@ def as_mono16(msg: Any) -> Any:
     return SimpleNamespace(encoding="mono16", **fields)
 
 
-def checked_bytes(width: int, height: int, pixel_bytes: int = 3) -> int:
-    """The size of the decoded image, which is at least that of 8-bit RGB. Raises if it is empty or over the limit."""
-    if width < 1 or height < 1:
-        raise RoseError(f"the image is empty ({width}x{height})")
-    if (size := width * height * max(3, pixel_bytes)) > MAX_IMAGE_BYTES:
-        raise RoseError(f"the {width}x{height} image takes {size / 1e6:,.0f} MB when decoded; {LIMIT}")
-    return size
-
-
 def frame_bytes(msg: Any) -> int:
     """`checked_bytes` of what `decode` would make of the message, from its header alone."""
     check_kind(msg)
@@ -164,25 +128,7 @@ def frame_bytes(msg: Any) -> int:
         channels, depth, _ = LAYOUTS[msg.encoding.lower()]
         return checked_bytes(int(msg.width), int(msg.height), channels * depth)
     with open_picture(bytes(msg.data), FRAME_FORMATS) as picture:
-        return picture_bytes(picture, _stored_depth(picture))
-
-
-def picture_bytes(picture: PIL.Image.Image, depth: int = 1) -> int:
-    """`checked_bytes` of an opened picture, whose values take at least `depth` bytes."""
-    mode = ImageMode.getmode(picture.mode)
-    channels = 4 if picture.has_transparency_data else 3 if picture.mode == "P" else len(mode.bands)
-    pixel_bytes = channels * max(depth, np.dtype(mode.typestr).itemsize)
-    if isinstance(picture, TiffImagePlugin.TiffImageFile):  # a tile is decoded whole, however small the image
-        width, height = (picture.tag_v2.get(tag, 1) for tag in (TiffImagePlugin.TILEWIDTH, TiffImagePlugin.TILELENGTH))
-        checked_bytes(width, height, channels * _stored_depth(picture))
-    return checked_bytes(*picture.size, pixel_bytes)
-
-
-def _stored_depth(picture: Any) -> int:
-    """Bytes a value in the file. OpenCV keeps them all, while Pillow's mode shows deep colour as 8-bit."""
-    if picture.format == "TIFF":
-        return (int(max(picture.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (8,)))) + 7) // 8
-    return 2 if picture.format == "PNG" and any(";16" in tile.args for tile in picture.tile) else 1
+        return picture_bytes(picture, stored_depth(picture))
 
 
 def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
@@ -262,27 +208,6 @@ def _decoded_values(msg: Any) -> NDArray[Any]:
 
 def decode(msg: Any) -> Image:
     return decode_raw(msg) if is_raw(msg) else decode_compressed(msg)
-
-
-@contextmanager
-def open_picture(file: Any, formats: tuple[str, ...], drafted: bool = False) -> Iterator[PIL.Image.Image]:
-    """A path or bytes -> the picture, its size checked and no pixels read. Later damage is a RoseError too.
-
-    With `drafted`, the size of a JPEG that can be decoded at a fraction of it is for the caller to check.
-    """
-    try:
-        with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=formats) as picture:
-            if not (drafted and picture.format in ("JPEG", "MPO") and not picture.info.get("progressive")):
-                picture_bytes(picture)
-            yield picture
-    except (RoseError, MemoryError):
-        raise
-    except PIL.Image.DecompressionBombError:
-        raise RoseError(f"the image is too large to decode; {LIMIT}") from None
-    except PIL.UnidentifiedImageError:
-        raise RoseError(f"it is empty or not an image ({', '.join(formats)} are read)") from None
-    except Exception as error:  # each codec has its own exceptions for a damaged file
-        raise RoseError(getattr(error, "strerror", None) or f"the image is damaged: {error}") from None
 
 
 def _to_rgb(values: NDArray[np.uint8], encoding: str) -> Image:

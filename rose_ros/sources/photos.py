@@ -13,7 +13,7 @@ from PIL import ExifTags, ImageCms, ImageOps
 
 from rose_ros.errors import RoseError
 from rose_ros.records import Box, Photo
-from rose_ros.sources import images
+from rose_ros.sources import images, sizes
 
 pillow_heif.register_heif_opener()
 PIL.Image.init()
@@ -35,7 +35,7 @@ def load_photo(file: str | Path | bytes, box: Box | None = None, *, full_size: b
     """A file or its bytes -> the photo, or the part in `box`, which is in the upright photo's own pixels."""
     file = Path(file) if isinstance(file, str) else file
     try:
-        with images.open_picture(file, FORMATS, drafted=True) as picture:
+        with sizes.open_picture(file, FORMATS, drafted=True) as picture:
             size = _upright_size(picture)
             corners = _corners(box, size) if box else (0, 0, *size)
             shorter = min(corners[2] - corners[0], corners[3] - corners[1])
@@ -66,8 +66,8 @@ def photo_bytes(msg: Any) -> int:
     if images.is_raw(msg) or _from_camera(msg):
         return images.frame_bytes(msg)
     images.check_kind(msg)
-    with images.open_picture(bytes(msg.data), FORMATS) as picture:
-        return images.picture_bytes(picture)
+    with sizes.open_picture(bytes(msg.data), FORMATS) as picture:
+        return sizes.picture_bytes(picture)
 
 
 def crop(photo: Photo, box: Box) -> Photo:
@@ -102,7 +102,7 @@ def _read(picture: PIL.Image.Image, corners: tuple[int, int, int, int], shrink: 
     width, profile = picture.width, picture.info.get("icc_profile")
     if shrink > 1 and picture.format in ("JPEG", "MPO"):  # decodes at 1/2, 1/4 or 1/8 for a fraction of the work
         picture.draft(None, (picture.width // shrink, picture.height // shrink))
-    images.picture_bytes(picture)
+    sizes.picture_bytes(picture)
     scale = picture.width / width
     ImageOps.exif_transpose(picture, in_place=True)
     left, top, right, bottom = (round(edge * scale) for edge in corners)

@@ -35,14 +35,14 @@ class Tally:
 
     def account(self, pose_topic: str = "") -> Account:
         """`pose_topic` is the one that serves where TF does not."""
-        feed, views, sources, problems = self.feed, [], Counter[str](), Counter[str]()
-        depth_problem = ""
+        feed, views, problems, depth_fault = self.feed, [], Counter[str](), ""
+        sources: dict[tuple[str, str], None] = {}
         for locate in self._probes:
             views.append(view := locate())
-            source = "TF" if feed.pose_source else pose_topic
-            sources.update([f"{source} in {feed.pose_frame}"] if view.pose else [])
+            if view.pose:
+                sources["TF" if feed.fix.by_tf else pose_topic, view.pose.frame] = None
             problems.update(filter(None, [feed.pose_problem]))
-            depth_problem = depth_problem or (feed.pairing.problem if feed.pairing else "")
+            depth_fault = depth_fault or (feed.pairing.fault if feed.pairing else "")
         size, problem = self._try_sample()
         rate, missing = self._pace()
 
@@ -59,7 +59,7 @@ class Tally:
             missing=missing,
             lead=feed.clock.lead,
             clock=feed.clock.shift.explain(feed.topic) if any(feed.clock.shift) else "",
-            poses=" and ".join(sources),
+            pose_sources=tuple(sources),
             placed=share(lambda view: view.pose),
             aimed=share(lambda view: view.camera),
             pose_problem=max(problems, key=problems.__getitem__, default=""),
@@ -67,7 +67,7 @@ class Tally:
             turns=max(range(4), key=[view.turns for view in views].count),
             depth_topic=feed.pairing.topic if feed.pairing else "",
             measured=share(lambda view: view.depth),
-            depth_problem=depth_problem,
+            depth_fault=depth_fault,
         )
 
     def _try_sample(self) -> tuple[tuple[int, int] | None, str]:

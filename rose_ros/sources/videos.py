@@ -12,7 +12,7 @@ from rose_ros.errors import RoseError
 from rose_ros.records import SECOND, Frame
 from rose_ros.sources.display import BOUNDED, Display, check_size
 from rose_ros.sources.footage import Remark, Taken
-from rose_ros.sources.images import LIMIT
+from rose_ros.sources.sizes import LIMIT
 
 SLACK = 0.5  # seconds by which a whole file's packets may fall short of its stated length
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise. Python 3.10 gets no later one.

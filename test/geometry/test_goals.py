@@ -25,7 +25,7 @@ RIGHT_EDGE = (630, 100, 20, 20)
 def test_the_goal_is_on_the_floor_and_faces_the_object(view, place, degrees):
     found = goal(view, RIGHT_EDGE, (640, 480))
     assert (found.frame, found.run, found.position, found.orientation[:2]) == ("map", "boot", place, (0, 0))
-    assert math.degrees(2 * math.atan2(*found.orientation[2:])) == pytest.approx(degrees, abs=0.01)
+    assert math.degrees(found.yaw) == pytest.approx(degrees, abs=0.01)
 
 
 def test_no_pose_gives_no_goal():

@@ -51,7 +51,7 @@ def viewpoint(topic, msg):
 
 
 def bearing(view, u, v, size):
-    return math.degrees(2 * math.atan2(*goal(view, (u - 5, v - 5, 10, 10), size).orientation[2:]))
+    return math.degrees(goal(view, (u - 5, v - 5, 10, 10), size).yaw)
 
 
 @given(st.sampled_from(sorted(LENSES)), st.floats(-1.1, 1.1), st.floats(-0.6, 0.6), st.sampled_from([1, 2]))

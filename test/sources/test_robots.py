@@ -48,7 +48,7 @@ def test_a_rolled_camera_gives_an_upright_picture_and_true_box_and_position(tmp_
     for box, true in (seen.box, cv2.boundingRect(mask.astype(np.uint8))), (seen.upright[1], CUP):
         assert pixels.iou(*(pixels.box_area(one, (640, 640)) for one in (box, true))) > 0.5
     assert seen.position.point == pytest.approx((2, -0.75, 0.59), abs=0.15)
-    assert 2 * math.atan2(*seen.goal.orientation[2:]) == pytest.approx(math.atan2(-0.75, 2), abs=0.15)
+    assert seen.goal.yaw == pytest.approx(math.atan2(-0.75, 2), abs=0.15)
 
 
 @pytest.mark.parametrize("rotation", ["45", "left", "/cam=", "90;180"])
@@ -57,11 +57,11 @@ def test_a_rotation_that_is_no_quarter_turn_is_refused(rotation):
         Settings(rotation=rotation)
 
 
-def realsense(ros, picture, clock=0, frames=range(20), base="base_link"):
+def realsense(ros, picture, clock=0, frames=range(20), world="map"):
     """As `ros2 bag record -a` has it, with the transports that cannot carry a topic's images."""
     metres, space = np.full((48, 64), 1500, np.uint16), "/camera/camera"
     png = bytes(12) + cv2.imencode(".png", metres)[1].tobytes()
-    entries = [("/tf_static", 0, ros.tf(None, base, "optical", (0, 0, 1), OPTICAL))]
+    entries = [("/tf_static", 0, ros.tf(None, "base_link", "optical", (0, 0, 1), OPTICAL))]
     for n in frames:
         time, stamp, image = n / 10, n / 10 + clock, np.roll(picture, 5 * n, axis=1)
         topics = {
@@ -74,7 +74,7 @@ def realsense(ros, picture, clock=0, frames=range(20), base="base_link"):
             topics[name] = ros.raw(metres, "16UC1", stamp)
             topics[f"{name}/compressed"] = ros.compressed(b"", "16UC1; jpeg compressed mono8", stamp)
             topics[f"{name}/compressedDepth"] = ros.compressed(png, "16UC1; compressedDepth", stamp)
-        entries += [("/tf", time, ros.tf(time, "map", base, (time, 0, 0)))]
+        entries += [("/tf", time, ros.tf(time, world, "base_link", (time, 0, 0)))]
         entries += [(f"{space}/{name}", time + 0.03, msg) for name, msg in topics.items()]
     return entries
 
@@ -118,6 +118,7 @@ def test_the_doctor_passes_a_sound_bag_and_makes_no_memory(tmp_path, ros, pictur
         ({"frames": range(0, 200, 40)}, "", "camera", ("each frame is a clip", "2 Hz")),
         ({}, "/tf_static", "pose", ("of the base only", "static transform")),
         ({}, "/tf", "pose", ("there is no TF", "pose_topic")),
+        ({"world": "odom"}, "", "pose", ("TF in odom, which drifts", "map_frame")),
         ({}, "camera_info", "lens", ("no calibration", "/camera/camera/color/camera_info")),
         ({}, "depth", "depth", ("none", "depth_topic")),
     ],

@@ -18,6 +18,7 @@ from rose_ros.demo import footage
 from rose_ros.errors import RoseError
 from rose_ros.sources import images
 from rose_ros.sources.bag_files import Message
+from rose_ros.sources.photos import photo_bytes, photo_from_message
 
 FILM = [np.full((64, 96, 3), (10 * n, 240 - 10 * n, 90), np.uint8) for n in range(24)]
 OPTICAL = (-0.5, 0.5, -0.5, 0.5)
@@ -175,6 +176,13 @@ def test_the_zstd_transport_is_read_whichever_way_it_packs(tmp_path, ros, read, 
     for length in range(0, 40, 3):
         with pytest.raises(RoseError):
             images.decode(images.unpacked(ros.compressed(bytes(entries[0][2].data[:length]), "zstd")))
+
+
+def test_a_zstd_photo_is_sized_without_being_unpacked(ros):
+    msg = zstd(ros, FILM[0], pack=lambda pixels: b"neither gzip nor zstd")
+    assert photo_bytes(msg) == FILM[0].nbytes
+    with pytest.raises(RoseError, match="zstd image are damaged"):
+        photo_from_message(msg)
 
 
 @pytest.mark.parametrize(("raw_frames", "chosen"), [(24, "/cam/image_raw"), (5, "/cam/image_raw/zstd")])
