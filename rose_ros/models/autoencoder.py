@@ -1,13 +1,13 @@
 """What the two autoencoders share: one hidden layer, trained in torch and searched in NumPy."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rose_ros.errors import needs
+from rose_ros.models.reconstruction import Reconstructor
 from rose_ros.records import Arrays, Floats
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ MIN_EPOCHS = 10  # long clips get more than `steps`
 
 
 @dataclass(frozen=True)
-class Autoencoder(ABC):
+class Autoencoder(Reconstructor):
     """r(q) = W₂ f(W₁q + b₁) + b₂."""
 
     size: int = 200  # hidden units, the paper's l
@@ -56,12 +56,5 @@ class Autoencoder(ABC):
             optimiser.step()
         return {name: tensor.detach().numpy() for name, tensor in weights.items()}
 
-    def errors(self, clips: Sequence[Arrays], parts: Floats) -> Floats:
-        errors = np.empty((len(clips), len(parts)), np.float32)
-        for index, arrays in enumerate(clips):
-            codes = self.activate(parts @ arrays["w1"].T + arrays["b1"])
-            errors[index] = np.linalg.norm(codes @ arrays["w2"] + arrays["b2"] - parts, axis=1)
-        return errors
-
-    def atoms(self, arrays: Arrays) -> None:
-        return None
+    def reconstruct(self, arrays: Arrays, parts: Floats) -> Floats:
+        return self.activate(parts @ arrays["w1"].T + arrays["b1"]) @ arrays["w2"] + arrays["b2"]

@@ -1,17 +1,17 @@
 """Projection on a clip's leading singular vectors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from rose_ros.models.reconstruction import Reconstructor
 from rose_ros.records import Arrays, Floats
 
 NOISE = 1e-5  # of the largest singular value; directions below it are arbitrary, not the clip's
 
 
 @dataclass(frozen=True)
-class Subspace:
+class Subspace(Reconstructor):
     """r(q) = UᵀUq."""
 
     size: int = 50  # the paper's l
@@ -22,11 +22,5 @@ class Subspace:
         size = min(self.size, rows.shape[1] - 1, int(np.count_nonzero(scales > NOISE * scales[0])))
         return {"basis": directions[:size].copy()}
 
-    def errors(self, clips: Sequence[Arrays], parts: Floats) -> Floats:
-        errors = np.empty((len(clips), len(parts)), np.float32)
-        for index, arrays in enumerate(clips):
-            errors[index] = np.linalg.norm(parts - parts @ arrays["basis"].T @ arrays["basis"], axis=1)
-        return errors
-
-    def atoms(self, arrays: Arrays) -> None:
-        return None
+    def reconstruct(self, arrays: Arrays, parts: Floats) -> Floats:
+        return parts @ arrays["basis"].T @ arrays["basis"]

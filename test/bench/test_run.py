@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import PIL.Image
 import pytest
@@ -9,7 +10,6 @@ import pytest
 from rose_ros.bench import SECTIONS, paper
 from rose_ros.bench.corpus import Bench, describe_split
 from rose_ros.bench.split import load_split
-from rose_ros.cli import main
 from rose_ros.cli.terminal import progress_bar
 from rose_ros.demo import footage
 from rose_ros.features import make_front_end
@@ -36,18 +36,17 @@ def split(tmp_path):
     return folder
 
 
-def bench(split, *options):
-    with pytest.raises(SystemExit) as stopped:
-        main(["bench", str(split), "--out", str(split.parent / "out"), *options])
-    return stopped.value.code
+@pytest.fixture
+def bench(split, command):
+    return partial(command, "bench", split, "--out", split.parent / "out")
 
 
-def test_every_section_finds_the_cup_and_is_kept_only_for_the_same_split(split, tmp_path, monkeypatch):
+def test_every_section_finds_the_cup_and_is_kept_only_for_the_same_split(bench, split, tmp_path, monkeypatch):
     for name, value in {"SHARES": (0, 0.02), "HIDDEN_UNITS": (40,), "ATOMS": (25,), "BUDGETS": (25,)}.items():
         monkeypatch.setattr(paper, name, value)
     out = tmp_path / "out"
-    assert bench(split, *(f"--only={name}" for name in SECTIONS[:-1])) == 0
-    assert bench(split, "--only", SECTIONS[-1]) == 0
+    assert bench(*(f"--only={name}" for name in SECTIONS[:-1])).code == 0
+    assert bench("--only", SECTIONS[-1]).code == 0
 
     tables = {path.stem: json.loads(path.read_text()) for path in out.glob("sections/*/*.json")}
     assert set(tables) == set(SECTIONS)
@@ -62,7 +61,7 @@ def test_every_section_finds_the_cup_and_is_kept_only_for_the_same_split(split, 
     assert [tables["default"][0][name] for name in ("yes", "recall", "false_yes")] == [1, 1, 0]
 
     shutil.copy(split / "clips/a.mp4", split / "clips/another.mp4")
-    assert bench(split, "--only", "default") == 0
+    assert bench("--only", "default").code == 0
     assert "Figure" not in (out / "results.md").read_text()
 
 
@@ -78,9 +77,8 @@ def test_cached_features_are_reused_and_a_cut_off_file_is_made_again(split, tmp_
     assert whole and [path.stat().st_mtime_ns for path in whole] == written
 
 
-def test_an_unknown_section_or_an_unreadable_clip_stops_the_run_by_name(split, capsys):
-    assert bench(split, "--only", "figure9") == 1
-    assert "figure9" in capsys.readouterr().err
+def test_an_unknown_section_or_an_unreadable_clip_stops_the_run_by_name(bench, split):
     (split / "clips/0.mp4").write_text("not a video")
-    assert bench(split, "--only", "peers") == 1
-    assert "0.mp4" in capsys.readouterr().err
+    for section, name in ("figure9", "figure9"), ("peers", "0.mp4"):
+        result = bench("--only", section)
+        assert (result.code, name in result.err) == (1, True)
