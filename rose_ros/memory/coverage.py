@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.memory import scope as scopes
-from rose_ros.records import CALENDAR, SECOND, Scope, Span
+from rose_ros.memory import tracks
+from rose_ros.records import CALENDAR, SECOND, Near, Scope, Span
 
 SPAN_GAP = int(1.02 * SECOND)  # clips this close count as one stretch, since keyframes are as far apart
 MAX_SPANS = 1_000
@@ -23,8 +24,8 @@ def searched(db: sqlite3.Connection, scope: Scope, clips: Stamps, skipped: Colle
     query = "SELECT number, start, end FROM holes WHERE end >= ? AND start <= ?"
     stored = np.array(db.execute(query, scopes.window(scope)).fetchall(), np.int64).reshape(-1, 3)
     holes = [stored[np.isin(stored[:, 0], numbers), 1:], np.c_[starts, ends][~sound]]
-    if scope.near:
-        holes += [_elsewhere(db, scope, *clip) for clip in clips[1:, sound].T.tolist()]
+    if scope.near and sound.any():
+        holes.append(_elsewhere(db, scope.near, clips[:, sound]))
     return spans(starts[sound], ends[sound], np.concatenate(holes), scope)
 
 
@@ -76,10 +77,13 @@ def _joined(starts: Stamps, ends: Stamps, gap: int) -> tuple[Stamps, Stamps]:
     return starts[np.r_[edge, breaks]], ends[np.r_[breaks, edge]]
 
 
-def _elsewhere(db: sqlite3.Connection, scope: Scope, number: int, start: int, end: int) -> Stamps:
-    """(m, 2): when a clip was not near the scope's point, each time from the keyframe before to the one after."""
-    row = db.execute("SELECT keyframes FROM contents WHERE number = ?", (number,)).fetchone()
-    keyframes = scopes.readable(row and row[0])
-    stamps, place = [start - 1, *(keyframe.stamp for keyframe in keyframes), end + 1], Scope(near=scope.near)
-    away = [(stamps[n], stamps[n + 2]) for n, key in enumerate(keyframes) if not scopes.in_scope(place, key)]
-    return np.array(away, np.int64).reshape(-1, 2)
+def _elsewhere(db: sqlite3.Connection, near: Near, clips: Stamps) -> Stamps:
+    """(m, 2): when the clips were not near the point, each time from the keyframe before to the one after."""
+    _, numbers, starts, ends = clips
+    query = "SELECT checksum, keyframes FROM contents WHERE number = ?"
+    rows = ((number, *(db.execute(query, (number,)).fetchone() or (0, b""))) for number in numbers.tolist())
+    each = [tracks.track(number, checksum, packed, near.frame, near.run) for number, checksum, packed in rows]
+    steps, counts = np.frombuffer(b"".join(one.tobytes() for one in each), tracks.STEP), np.array(list(map(len, each)))
+    before, after, read = np.roll(steps["stamp"], 1), np.roll(steps["stamp"], -1), counts > 0
+    before[(counts.cumsum() - counts)[read]], after[counts.cumsum()[read] - 1] = starts[read] - 1, ends[read] + 1
+    return np.stack([before, after], axis=1)[~tracks.is_near(steps, near)]

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from rose_ros.errors import RoseError
-from rose_ros.memory import claims, index_files, rows
+from rose_ros.memory import claims, index_files, rows, tracks
 from rose_ros.memory import scope as scopes
 from rose_ros.memory.budget import Budget
 from rose_ros.memory.database import Database, DiskError, get_meta, set_meta
@@ -60,6 +60,7 @@ class Forgetting:
         count = self._budget.delete((clip.number, clip.bytes) for clip in found)
         with self._database.write() as db:
             set_meta(db, "wipes", (get_meta(db, "wipes") or 0) + 1)
+        tracks.clear()
         self._drop_index(found)  # again, since a file may have been finished meanwhile
         for path in index_files.every_file(folder) if everything else ():
             path.unlink(missing_ok=True)
@@ -108,7 +109,10 @@ class Forgetting:
 
 
 def _find(db: sqlite3.Connection, ids: set[str], scope: Scope) -> list[_Found]:
-    matching = map(_Found._make, rows.scan(db, ", ".join(_Found._fields), *scopes.condition(db, scope)))
+    where, values = scopes.condition(db, scope)
+    if len(ids) == 1:  # by the index, since the command asks about each ID
+        where, values = f"id = :id AND {where}", values | {"id": scopes.text(*ids)}
+    matching = map(_Found._make, rows.scan(db, ", ".join(_Found._fields), where, values))
     return [clip for clip in matching if not ids or clip.id in ids]
 
 

@@ -2,13 +2,12 @@
 
 import math
 import sqlite3
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from rose_ros.errors import RoseError
-from rose_ros.memory.packing import unpack_keyframes
+from rose_ros.memory import tracks
 from rose_ros.records import CALENDAR, SECOND, Clip, Keyframe, Near, Scope
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
@@ -87,11 +86,11 @@ def condition(db: sqlite3.Connection, scope: Scope) -> tuple[str, dict[str, Any]
         values |= vars(near)
         # A clip's bounding box settles most cases; only those across the circle's edge have their keyframes read.
         terms.append(
-            f"""number IN (SELECT number FROM places WHERE {BOXED}
+            f"""EXISTS (SELECT 1 FROM places WHERE number = clips.number AND {BOXED}
                 AND (max(:x - min_x, max_x - :x) * max(:x - min_x, max_x - :x)
                    + max(:y - min_y, max_y - :y) * max(:y - min_y, max_y - :y) < :radius * :radius
-                  OR passes((SELECT keyframes FROM contents WHERE number = places.number),
-                            :x, :y, :radius, :frame, :run)))"""
+                  OR ifnull((SELECT passes(number, checksum, keyframes, :x, :y, :radius, :frame, :run)
+                             FROM contents WHERE number = places.number), 1)))"""
         )
     return " AND ".join(terms), values
 
@@ -115,17 +114,9 @@ def text(name: str) -> str:
 
 
 def add_functions(db: sqlite3.Connection) -> None:
-    db.create_function("passes", 6, _passes, deterministic=True)
+    db.create_function("passes", 8, _passes, deterministic=True)
 
 
-def readable(keyframes: bytes) -> list[Keyframe]:
-    """Empty if they are damaged, which is reported where the clip is read."""
-    try:
-        return unpack_keyframes(keyframes)
-    except (zlib.error, TypeError):
-        return []
-
-
-def _passes(packed: bytes, x: float, y: float, radius: float, frame: str, run: str) -> bool:
-    scope, keyframes = Scope(near=Near(x, y, radius, frame, run)), readable(packed)
-    return not keyframes or any(in_scope(scope, keyframe) for keyframe in keyframes)
+def _passes(number: int, checksum: int, packed: bytes, x: float, y: float, radius: float, frame: str, run: str) -> bool:
+    steps = tracks.track(number, checksum, packed, frame, run)
+    return not len(steps) or bool(tracks.is_near(steps, Near(x, y, radius)).any())

@@ -89,6 +89,15 @@ def test_only_the_time_near_the_point_counts_as_searched(memory, recording):
     assert memory.searched(Scope(near=Near(0, 0, 2))) == [(0, SECOND), (4 * SECOND, 5 * SECOND)]
 
 
+def test_each_clip_has_its_own_times_near_the_point_and_they_follow_its_changes(memory, recording):
+    near = Scope(near=Near(0, 0, 2))
+    memory.put(recording(0, at=[(0, 9), (0, 0), (0, 1), (0, 9)]))
+    memory.put(recording(1, at=[(0, 9), (0, 9), (0, 1), (0, 0)]))
+    assert memory.searched(near) == [(SECOND, 2 * SECOND), (12 * SECOND, 15 * SECOND)]
+    memory.put(recording(0, at=[(0, 9), (9, 0)]))
+    assert ids(memory, near=near.near) == ["c1"]
+
+
 STRETCHES = st.lists(st.tuples(st.integers(0, 60), st.integers(0, 9)), max_size=8)
 
 
