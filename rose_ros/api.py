@@ -1,4 +1,9 @@
-"""The Python API: a memory with the pipeline that fills and searches it."""
+"""The Python API: a memory with the pipeline that fills and searches it.
+
+What searches is imported when it is first used, so that commands which only list or edit start sooner.
+"""
+
+from __future__ import annotations
 
 import math
 import threading
@@ -16,20 +21,21 @@ from rose_ros.features.words.text import plain
 from rose_ros.limits import MAX_NAME_LENGTH, MAX_TOP_K, MAX_VIEWS
 from rose_ros.memory import Memory, Taught
 from rose_ros.memory.objects import key_of
-from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import EVERYTHING, Answer, Clip, Example, Match, Progress, Scope
-from rose_ros.search.evidence import Report as Reporter
 from rose_ros.search.references import Reference
-from rose_ros.search.searcher import Request, Searcher
-from rose_ros.search.teaching import Lessons
-from rose_ros.search.views import Views, listed, load_views
 from rose_ros.settings import Settings
 
 if TYPE_CHECKING:
     from rose_ros.recording import files
+    from rose_ros.recording.pipeline import Pipeline
+    from rose_ros.search.evidence import Report as Reporter
+    from rose_ros.search.searcher import Searcher
+    from rose_ros.search.teaching import Lessons
+    from rose_ros.search.views import Views
 
 Matches = Match | str | Sequence[Match | str]
 LOADING = Progress("loading", 0, 0.0)
+TAUGHT_NOTE = "this is the object that was taught under that name"
 
 
 class Rose:
@@ -43,7 +49,7 @@ class Rose:
         self._loading = threading.Lock()
 
     @classmethod
-    def open(cls, settings: Settings) -> "Rose":
+    def open(cls, settings: Settings) -> Rose:
         return cls(**asdict(settings))
 
     def close(self) -> None:
@@ -54,7 +60,7 @@ class Rose:
             self._searcher = None
         self.memory.close()
 
-    def __enter__(self) -> "Rose":
+    def __enter__(self) -> Rose:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,9 +74,9 @@ class Rose:
         self,
         paths: str | Path | Sequence[str | Path],
         topics: Sequence[str] = (),
-        progress: "files.Progress | None" = None,
+        progress: files.Progress | None = None,
         ray: str | None = None,
-    ) -> "files.Report":
+    ) -> files.Report:
         """Adds videos, folders of images and bags. A file that fails is named in the report, and the rest go on."""
         from rose_ros.recording import files
 
@@ -96,16 +102,17 @@ class Rose:
 
         With `latest`, the clips in which it was seen come newest first. `progress` may raise to end the search.
         """
+        from rose_ros.search.searcher import Request
+        from rose_ros.search.views import listed, load_views
+
         if (given := sum(map(bool, (listed(views), name, text)))) != 1:
             raise RoseError("give an image of the object, its name or a text" + ", and only one of those" * bool(given))
         if not 1 <= top_k <= MAX_TOP_K:
             raise RoseError(f"top_k is {top_k}; it must be from 1 to {MAX_TOP_K}")
         needed = (self.settings if min_confidence is None else Settings(min_confidence=min_confidence)).min_confidence
         request = Request(self.memory.resolve(scope), top_k, latest, needed, progress)
-        if text and self._is_name(text):
-            answer = self._load().search(Query.from_arrays(self.memory.objects.get(text)), request)
-            return replace(answer, message=f"{answer.message}; this is the object that was taught under that name")
-        subject = text or (Query.from_arrays(self.memory.objects.get(name)) if name else load_views(views))
+        taught = text if text and self._is_name(text) else name
+        subject = Query.from_arrays(self.memory.objects.get(taught)) if taught else text or load_views(views)
         if not self.memory.clips(limit=1):
             return Answer("unknown", f"unknown: the memory {self.memory.folder} is empty")
         searcher = self._load()
@@ -114,7 +121,8 @@ class Rose:
 
             return searcher.search(Phrase(self._words.get(partial(progress, LOADING)), subject), request)
         query = subject if isinstance(subject, Query) else searcher.pipeline.front_end.query(subject)
-        return searcher.search(query, request)
+        answer = searcher.search(query, request)
+        return replace(answer, message=f"{answer.message}; {TAUGHT_NOTE}") if text else answer
 
     def load_words(self, text: str, progress: Reporter = bool, patience: float = math.inf) -> None:
         """Loads the model for words if a search for `text` would, as that does by itself. After `patience` seconds it
@@ -125,13 +133,16 @@ class Rose:
     def teach(self, name: str, views: Views = (), replace: bool = False, *, matches: Matches = ()) -> None:
         """Keeps the object's features, but no pixels, under `name`: from photos, from matches of an answer (or their
         IDs), or both. A known name gains these views, unless they are to `replace` all that it was taught."""
+        from rose_ros.search.teaching import Lessons
+        from rose_ros.search.views import listed, load_views
+
         key_of(name)
         references, objects = _references(matches), self.memory.objects
         found = {one: load_views(one.view(self.memory)) for one in references}
         photos, pipeline = load_views(views) if listed(views) or not found else [], self.pipeline
         self.memory.adopt(pipeline.identity)
         known = objects.get(name) if not replace and objects.has(name) else {}
-        lessons = Lessons(self.memory, pipeline.front_end, known)
+        lessons = Lessons(self.memory, lambda: pipeline.front_end, known)
         if photos:
             lessons.add(photos)
         for reference, view in found.items():
@@ -171,11 +182,14 @@ class Rose:
     ) -> tuple[int, int]:
         """Wipes the clips that match both `ids` and `scope`, or only counts them. Returns how many go and stay."""
         count = (self.memory.forgetting.count if dry_run else self.memory.forget)(ids, scope, everything)
+        if searcher := self._searcher:
+            searcher.drop_forgotten()
         return count, self.memory.usage()[0] - (count if dry_run else 0)
 
     def keep_up(self) -> None:
         """Brings a large memory's index up to date in the background. Searches do so too; this is for idle hours."""
-        self._load().ranker.keep_up()
+        (searcher := self._load()).drop_forgotten()
+        searcher.ranker.keep_up()
 
     def _is_name(self, text: str) -> bool:
         """Or else a phrase that can be searched for."""
@@ -190,11 +204,16 @@ class Rose:
             raise RoseError(f"{purpose} needs the second look, which this memory's preset, {identity.preset}, lacks")
 
     def _lessons(self, name: str) -> Lessons:
+        from rose_ros.search.teaching import Lessons
+
         arrays = self.memory.objects.get(name)
         self._need_second_look("rejecting a match or showing an object")
-        return Lessons(self.memory, self.pipeline.front_end, arrays)
+        return Lessons(self.memory, lambda: self.pipeline.front_end, arrays)
 
     def _load(self) -> Searcher:
+        from rose_ros.recording.pipeline import Pipeline
+        from rose_ros.search.searcher import Searcher
+
         with self._loading:
             identity = self.memory.identity
             # A search node may be up before the recorder has said what the memory is made with.

@@ -1,15 +1,13 @@
 """Answers for a language model: a few lines that say no more than is known, and one picture."""
 
-import cv2
-import numpy as np
-
 from rose_ros import pixels
 from rose_ros.cli import answers
 from rose_ros.cli.terminal import printable
 from rose_ros.records import Answer, Match, Place, Sighting
-from rose_ros.sources.photos import load_photo
+from rose_ros.search.outline import outlined
 
 PICTURE_SIDE = 512  # px
+GREEN = 60, 240, 150
 
 
 def of_search(answer: Answer) -> str:
@@ -24,11 +22,7 @@ def of_places(answer: Answer) -> str:
 
 def picture(sighting: Sighting) -> bytes:
     """A JPEG with the box drawn on it."""
-    image, (size, box) = pixels.scale_down(load_photo(sighting.picture).image, PICTURE_SIDE).copy(), sighting.upright
-    outline = pixels.frame_box(pixels.box_area(box, size), pixels.size_of(image))
-    for colour, thickness in ((0, 0, 0), 4), ((60, 240, 150), 2):
-        cv2.rectangle(image, outline, colour, thickness)
-    return pixels.to_jpeg(np.asarray(image))
+    return pixels.to_jpeg(outlined(sighting, GREEN, PICTURE_SIDE))
 
 
 def _framed(answer: Answer, lines: list[str]) -> str:

@@ -1,6 +1,6 @@
 """An answer as JSON and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
@@ -39,14 +39,15 @@ def print_answer(query: str, answer: Answer) -> None:
     terminal.say(coverage(answer.searched))
 
 
-def verdict(answer: Answer) -> str:
-    """With every note of the message."""
+def verdict(answer: Answer, source: Callable[[Clip], str] | None = None) -> str:
+    """With every note of the message. `source` names a clip's source in place of `show_source`, or leaves it out."""
     first, *notes = answer.message.split("; ")
     headline = "NOT SEEN" if answer.verdict == "not_seen" else f"UNKNOWN: {first.removeprefix('unknown: ')}"
     if best := next((match for match in answer.matches if match.seen), None):
         pose, position = (best.sighting.pose, best.sighting.position) if best.sighting else (None, None)
         place = f", at {show_position(position)}" if position else f", from {show_place(pose)}" if pose else ""
-        headline = f"SEEN at {when(best)} in {show_source(best.clip)}{place}"
+        name = (source or show_source)(best.clip)
+        headline = f"SEEN at {when(best)}{name and f' in {name}'}{place}"
     return f"{'; '.join([headline, *notes])}."
 
 

@@ -1,7 +1,7 @@
 """Commands that look after a memory's clips: `info`, `clips`, `forget` and `check`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,10 @@ from rose_ros.errors import RoseError
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.records import SECOND, Scope
 from rose_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from rose_ros.api import Rose
+    from rose_ros.nodes.client import Client
 
 
 @with_settings("memory")
@@ -52,9 +56,9 @@ def clips(
     """List clips, newest first."""
     with reach(settings, namespace) as target:
         found = target.clips(scope, top)
+        _say_left_out(target, scope)
     if namespace and not top and len(found) == MAX_TOP_K:
         complain(f"a robot lists at most {MAX_TOP_K:,} clips; --until gives the earlier ones")
-    _say_left_out(settings, namespace, scope)
     if as_json:
         for clip in found:
             say_json(clip_json(clip))
@@ -85,7 +89,7 @@ def forget(
         say(f"Forgot {count(target.forget(ids, scope, everything)[0], 'clip')}.")
         if scope.camera and not going and not target.clips(Scope(camera=scope.camera), 1):
             raise RoseError(f"the memory had no clip of a topic or file called {scope.camera!r}")
-    _say_left_out(settings, namespace, scope)
+        _say_left_out(target, scope)
     if unknown:
         raise RoseError(f"the memory had no clip {', '.join(map(repr, unknown))}")
 
@@ -106,8 +110,8 @@ def check(*, settings: Settings) -> None:
     raise typer.Exit(0 if report.ok else 1)
 
 
-def _say_left_out(settings: Settings, namespace: str | None, scope: Scope) -> None:
-    if namespace is None:
-        with open_memory(settings) as memory:
-            for note in memory.left_out(scope):
-                complain(note)
+def _say_left_out(target: "Rose | Client", scope: Scope) -> None:
+    """A robot's memory is not here to be asked."""
+    if memory := getattr(target, "memory", None):
+        for note in memory.left_out(scope):
+            complain(note)

@@ -15,11 +15,10 @@ from rose_ros.cli.terminal import count
 from rose_ros.cli.times import show_time
 from rose_ros.memory import Memory
 from rose_ros.memory.coverage import MAX_SPANS
-from rose_ros.models.dictionary import Dictionary
+from rose_ros.memory.moments import moments as moments_of
+from rose_ros.pictures import Picture
 from rose_ros.recording.keyframes import GAP
 from rose_ros.records import CALENDAR, Clip, Keyframe, Pose, Scope, Span
-from rose_ros.search.candidate import Candidate
-from rose_ros.search.ranking import Ranked
 
 T = TypeVar("T")
 
@@ -74,7 +73,7 @@ class _Key(NamedTuple):
 
 
 class _Moment(NamedTuple):
-    footage: Candidate
+    clip: Clip
     index_in_clip: int
     keyframe: Keyframe
     until: int
@@ -97,7 +96,7 @@ def summarise(memory: Memory, scope: Scope) -> Overview:
             _name(key, several),
             len(groups[key]),
             _covered(memory, listing, key, groups[key]),
-            [_thumbnail(next(numbers), moment) for moment in chosen],
+            [_thumbnail(memory, next(numbers), moment) for moment in chosen],
         )
         for key, chosen in zip(keys, _shared(moments, THUMBNAILS), strict=True)
     ]
@@ -153,8 +152,7 @@ def _shared(groups: Sequence[list[T]], most: int) -> list[list[T]]:
 
 def _moments(memory: Memory, scope: Scope, clips: list[Clip]) -> list[_Moment]:
     """Their keyframes that are in scope, in order of time."""
-    candidates = (Candidate(Ranked(clip, 0, 0), memory, Dictionary(), scope) for clip in clips)
-    moments = (_Moment(one, n, *held) for one in candidates for n, held in one.keyframes.items())
+    moments = (_Moment(clip, n, *held) for clip in clips for n, held in moments_of(memory, clip, scope).items())
     return sorted(moments, key=lambda moment: moment.keyframe.stamp)
 
 
@@ -166,11 +164,12 @@ def _covered(memory: Memory, scope: Scope, key: _Key, clips: list[Clip]) -> list
     return memory.searched(scope, catalogue[:, own])
 
 
-def _thumbnail(number: int, moment: _Moment) -> Thumbnail:
-    keyframe, picture = moment.keyframe, moment.footage.picture(moment.index_in_clip)
+def _thumbnail(memory: Memory, number: int, moment: _Moment) -> Thumbnail:
+    keyframe, data = moment.keyframe, memory.picture(moment.clip.id, moment.index_in_clip)
+    picture = Picture(data) if data else None
     jpeg = pixels.to_jpeg(pixels.scale_down(picture.whole, SIDE)) if picture else b""
     size = picture.size if picture else keyframe.size
-    return Thumbnail(number, moment.footage.clip, keyframe.stamp, moment.until, keyframe.viewpoint.pose, size, jpeg)
+    return Thumbnail(number, moment.clip, keyframe.stamp, moment.until, keyframe.viewpoint.pose, size, jpeg)
 
 
 def _stretches(moments: list[_Moment]) -> list[list[tuple[int, Pose]]]:

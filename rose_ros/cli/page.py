@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
 
 import jinja2
@@ -13,7 +14,7 @@ from rose_ros.cli import answers, plots, times
 from rose_ros.cli.overview import Overview
 from rose_ros.cli.terminal import count
 from rose_ros.errors import RoseError
-from rose_ros.records import CALENDAR, SECOND, Answer, Example, Photo, Pose
+from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Example, Photo, Pose
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ def check_target(file: Path) -> None:
 
 def write_page(file: Path, results: Sequence[Result], path: Sequence[Pose] = ()) -> None:
     """`path` is the robot's, as `Memory.path` gives it."""
-    _render(file, "page.html", results=results, path=path, headline=_headline, thumbnail=_thumbnail)
+    headline = partial(answers.verdict, source=_file)
+    _render(file, "page.html", results=results, path=path, headline=headline, thumbnail=_thumbnail)
 
 
 def write_overview(file: Path, overview: Overview) -> None:
@@ -56,13 +58,9 @@ def _render(file: Path, template: str, **values: object) -> None:
     file.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _headline(answer: Answer) -> str:
-    """The verdict without the topic. A file is named only where the time counts from its start."""
-    clip = next((match.clip for match in answer.matches if match.seen), None)
-    if clip is None:
-        return answers.verdict(answer)
-    file = f" in {PurePath(clip.source).name}" if clip.start < CALENDAR and clip.source != clip.camera else ""
-    return answers.verdict(answer).replace(f" in {answers.show_source(clip)}", file, 1)
+def _file(clip: Clip) -> str:
+    """A headline names no topic, and a file only where the time counts from its start."""
+    return PurePath(clip.source).name if clip.start < CALENDAR and clip.source != clip.camera else ""
 
 
 def _data_url(jpeg: bytes) -> str:

@@ -129,9 +129,9 @@ def _answer(
 ) -> None:
     """A photo or phrase that cannot be used does not stop the others. `path` is None for a robot, whose memory is not
     here."""
-    from rose_ros.cli.page import Result, check_target, write_page
-
     if html:
+        from rose_ros.cli.page import Result, check_target, write_page
+
         check_target(html)
     results, answered = [], 0
     for question in questions:

@@ -18,7 +18,7 @@ from rose_ros.nodes.messages import image_message, pose_message
 from rose_ros.nodes.runtime import every
 from rose_ros.nodes.topics import LATCHED
 from rose_ros.records import SECOND, Answer, Match, Place, Pose, Sighting, Verdict
-from rose_ros.sources.photos import load_photo
+from rose_ros.search.outline import outlined
 
 GREEN, AMBER = (40, 200, 90), (240, 170, 30)
 MAX_MARKED = 50
@@ -103,11 +103,8 @@ def _objects(places: list[Place]) -> list[Marker]:
 
 
 def _annotated(verdict: Verdict, match: Match, sighting: Sighting) -> Image:
-    picture = load_photo(sighting.picture).image.copy()
-    size, box = sighting.upright
-    x, y, width, height = (round(value * picture.shape[1] / size[0]) for value in box)
     colour = GREEN if match.seen else AMBER
-    cv2.rectangle(picture, (x, y), (x + width, y + height), colour, 2)
+    picture = outlined(sighting, colour)
     label = f"{verdict.replace('_', ' ')} {match.confidence:.0%}"
     cv2.rectangle(picture, (0, 0), (150, 24), (0, 0, 0), cv2.FILLED)
     cv2.putText(picture, label, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)

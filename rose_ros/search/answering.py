@@ -28,7 +28,8 @@ def write_answer(evidence: Evidence, answer: Answer, top_k: int, latest: bool, s
 
     def match(rank: int, one: Candidate) -> Match:
         judgement, lead = evidence.verification.judge(one.leads), leads[one]
-        sighting = one.sighting(lead.spot.keyframe, lead.look.area, rank < MAX_PICTURES, judgement.seen)
+        picture = evidence.verification.picture(one, lead.spot.keyframe) if rank < MAX_PICTURES else None
+        sighting = one.sighting(lead.spot.keyframe, lead.look.area, picture, sharp=judgement.seen)
         if site := sites[one]:
             sighting = replace(sighting, position=places[site].position, goal=places[site].goal)
         checked = any(each.look.steps for each in one.leads)

@@ -6,11 +6,12 @@ from rose_ros import pixels
 from rose_ros.features.protocol import Query
 from rose_ros.geometry import goal
 from rose_ros.geometry.positions import View
-from rose_ros.memory import Memory, in_scope
+from rose_ros.memory import Memory
+from rose_ros.memory.moments import moments
 from rose_ros.models.protocol import ClipModel
 from rose_ros.pictures import Picture
 from rose_ros.recording.atom_map import AtomMap
-from rose_ros.records import SECOND, Area, Keyframe, Scope, Sighting
+from rose_ros.records import Area, Keyframe, Scope, Sighting
 from rose_ros.search.ranking import Ranked
 from rose_ros.search.spots import Least, Spot, SpotFinder
 from rose_ros.search.verifying import Lead
@@ -30,40 +31,36 @@ class Candidate:
     """Keeps neither atoms nor pixels, since a search may go through thousands of clips."""
 
     def __init__(self, ranked: Ranked, memory: Memory, model: ClipModel, scope: Scope) -> None:
-        self.clip, self.error, self._number = ranked.clip, ranked.error, ranked.number
+        self.clip, self.error, self.number = ranked.clip, ranked.error, ranked.number
         self._memory, self._model, self._scope = memory, model, scope
         self.leads: list[Lead] = []
+        self._views: dict[tuple[int, Area], View | None] = {}
 
     @cached_property
     def keyframes(self) -> dict[int, tuple[Keyframe, int]]:
         """Those in scope, by index, each with the time until which the view stayed the same."""
-        stored = self._memory.keyframes(self.clip.id)
-        if self.clip.open:  # it may have grown since it was ranked, past the times that the answer says it covers
-            stored = [keyframe for keyframe in stored if keyframe.stamp <= self.clip.end]
-        # A change is noticed within a second, so a longer wait for the next keyframe means that nothing changed.
-        ends = [keyframe.stamp - 3 * SECOND // 2 for keyframe in stored[1:]] + [self.clip.held_until]
-        # Or that keyframes were dropped, and then the view lasted until the hole at most.
-        holes = [start for start, _ in self._memory.holes(self.clip.id)]
-        held = [
-            (key, max(key.stamp, min([end, *(start for start in holes if start >= key.stamp)])))
-            for key, end in zip(stored, ends, strict=False)
-        ]
-        return {n: one for n, one in enumerate(held) if in_scope(self._scope, *one)}
+        return moments(self._memory, self.clip, self._scope)
+
+    def is_zoomed(self, keyframe: int) -> bool:
+        stored = self._memory.arrays([self.number]).values()
+        return all("zoomed" in arrays and keyframe in arrays["zoomed"][:, 0] for _, arrays in stored)
 
     def spots(self, query: Query, groups: list[list[int]] | None = None, least: Least | None = None) -> list[Spot]:
         """The best in each group of keyframes; by default, in all as one. Empty if the clip has just been deleted."""
         groups = [list(self.keyframes)] if groups is None else groups
-        stored = self._memory.arrays([self._number]) if any(groups) else {}
+        stored = self._memory.arrays([self.number]) if any(groups) else {}
         finders = [SpotFinder(AtomMap.of_clip(self._model, arrays), query) for _, arrays in stored.values()]
         return [spot for finder in finders for group in groups for spot in finder.best(group, least)]
 
     def view(self, lead: Lead) -> View | None:
-        return View.of(self.keyframes[lead.spot.keyframe][0].viewpoint, lead.look.area)
+        if (key := (lead.spot.keyframe, lead.look.area)) not in self._views:
+            self._views[key] = View.of(self.keyframes[key[0]][0].viewpoint, key[1])
+        return self._views[key]
 
     def picture(self, keyframe: int) -> Picture | None:
         """None where none is kept."""
         data = self._memory.picture(self.clip.id, keyframe)
         return Picture(data) if data else None
 
-    def sighting(self, keyframe: int, area: Area, with_picture: bool, sharp: bool) -> Sighting:
-        return sighting_at(*self.keyframes[keyframe], area, self.picture(keyframe) if with_picture else None, sharp)
+    def sighting(self, keyframe: int, area: Area, picture: Picture | None = None, sharp: bool = False) -> Sighting:
+        return sighting_at(*self.keyframes[keyframe], area, picture, sharp)

@@ -1,6 +1,6 @@
 """What one search has found out so far: its clips, their leads, and the places that those add up to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from rose_ros.features.protocol import Query, Verifier
@@ -10,27 +10,44 @@ from rose_ros.search import places
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.ranking import Ranked, Ranker
 from rose_ros.search.references import Reference
-from rose_ros.search.verifying import Lead, Verification
+from rose_ros.search.verifying import Earlier, Lead, Verification
 
 Report = Callable[[Progress], object]  # is called between steps, and may raise to end the search
 
 
 class Evidence:
-    def __init__(self, ranker: Ranker, query: Query, scope: Scope, verifier: Verifier, bar: float, report: Report):
+    def __init__(
+        self,
+        ranker: Ranker,
+        query: Query,
+        scope: Scope,
+        verifier: Verifier,
+        bar: float,
+        report: Report,
+        earlier: Earlier,
+    ) -> None:
         self.ranker, self.query, self.scope, self.verifier = ranker, query, scope, verifier
-        self.verification = Verification(verifier, bar, self._report, self._is_rejected)
+        self.verification = Verification(verifier, bar, self._report, self._is_rejected, earlier)
         self.candidates: dict[str, Candidate] = {}
         self.stage: Literal["searching", "following"] = "searching"
         self.sites: list[places.Site] = []
         self.leads: dict[View, tuple[Candidate, Lead]] = {}  # of the views in those sites
         self._tell = report
         self._rejected = list(map(Reference.parse, query.rejected))
+        self._digest = query.digest
         self._spotted: set[Candidate] = set()
 
     def candidate(self, ranked: Ranked) -> Candidate:
         if ranked.clip.id not in self.candidates:
             self.candidates[ranked.clip.id] = Candidate(ranked, self.ranker.memory, self.ranker.model, self.scope)
         return self.candidates[ranked.clip.id]
+
+    def numbered(self, numbers: Sequence[int]) -> list[Candidate]:
+        """But for clips that are gone."""
+        known = {one.number: one for one in self.candidates.values()}
+        new = self.ranker.score(self.query, [number for number in numbers if number not in known])
+        known |= {ranked.number: self.candidate(ranked) for ranked in new}
+        return [known[number] for number in numbers if number in known]
 
     def examine(self, ranked: Ranked) -> Candidate:
         """With leads for its likeliest spots, and for what watches have confirmed in it."""
@@ -40,12 +57,13 @@ class Evidence:
             self.verification.add(one, one.spots(self.verifier.detectors, least=self.verifier.least_score))
             for n, (keyframe, _) in one.keyframes.items():
                 for detection in keyframe.detections:
-                    if detection.query == self.query.digest:
+                    if detection.query == self._digest:
                         self.verification.recall(one, n, detection)
         return one
 
     def seen(self) -> list[Candidate]:
-        return [one for one in self.candidates.values() if self.verification.judge(one.leads).seen]
+        studied = (one for one in self.candidates.values() if any(lead.look.final for lead in one.leads))
+        return [one for one in studied if self.verification.judge(one.leads).seen]
 
     def sightings(self, one: Candidate) -> list[Lead]:
         """The leads that are each enough, or else the best of those that are enough together."""
@@ -88,7 +106,7 @@ class Evidence:
     def _is_rejected(self, one: Candidate, keyframe: int, area: Area) -> bool:
         if not (own := [each for each in self._rejected if each.clip_id == one.clip.id]):
             return False
-        sighting = one.sighting(keyframe, area, with_picture=False, sharp=False)
+        sighting = one.sighting(keyframe, area)
         return any(map(Reference.parse(Match(one.clip, one.error, sighting=sighting)).is_same, own))
 
     def _report(self) -> None:

@@ -78,7 +78,7 @@ class PlaceTracker:
         for start in range(0, len(numbers), BATCH):
             passes = [
                 _Pass(candidate, n, keyframe.stamp, until, view)
-                for candidate in map(evidence.candidate, evidence.ranker.score(evidence.query, numbers[start:][:BATCH]))
+                for candidate in evidence.numbered(numbers[start:][:BATCH])
                 for n, (keyframe, until) in candidate.keyframes.items()
                 if (keyframe.stamp > last if later else keyframe.stamp < first)
                 and (view := View.expected(keyframe.viewpoint, body))
@@ -91,9 +91,7 @@ class PlaceTracker:
 
     def _outcome(self, one: _Pass) -> Literal["there", "empty", "unclear"]:
         evidence, verification = self._evidence, self._evidence.verification
-        # The odds allow for a keyframe without windows, so that is this keyframe's own, which any of its spots tells.
-        own = one.candidate.spots(evidence.verifier.detectors, [[one.keyframe]], least=lambda zoomed: math.inf)
-        area, zoomed = pixels.area_in(one.view.area, WHOLE), all(spot.zoomed for spot in own)
+        area, zoomed = pixels.area_in(one.view.area, WHOLE), one.candidate.is_zoomed(one.keyframe)
         spot = replace(self._first.spot, keyframe=one.keyframe, area=area, zoomed=zoomed)
         if (lead := verification.revisit(one.candidate, spot, PRIOR)) is None:
             return "unclear"

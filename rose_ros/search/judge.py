@@ -51,9 +51,3 @@ def judge(observations: Iterable[Observation], min_confidence: float, complete: 
         return Judgement("seen", confidence(odds))
     doubtful = max(confidence(odds), min(confidence(unverified), 0.99 * min_confidence))
     return Judgement("not_seen" if complete else "unknown", doubtful)
-
-
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
-    """Of several stretches of footage. One sighting is enough, but "not seen" takes all of them, and at least one."""
-    found = set(verdicts)
-    return "seen" if "seen" in found else "not_seen" if found == {"not_seen"} else "unknown"

@@ -34,9 +34,9 @@ def _last_seen(evidence: Evidence, one: Candidate) -> int:
 
 
 def _follow_later_keyframes(evidence: Evidence, one: Candidate, budget: int) -> None:
-    verification = evidence.verification
+    verification, verifier = evidence.verification, evidence.verifier
     later = [n for n in one.keyframes if n > evidence.best(one, latest=True).spot.keyframe]
-    verification.add(one, one.spots(evidence.verifier.detectors, [[n] for n in later]))
+    verification.add(one, one.spots(verifier.detectors, [[n] for n in later], verifier.least_score))
     for keyframe in reversed(later):
         own = (lead for lead in one.leads if lead.spot.keyframe == keyframe)
         leads = sorted(own, key=lambda lead: -lead.spot.score)[:1]

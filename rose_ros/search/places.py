@@ -21,7 +21,7 @@ class Site:
 
     def takes(self, view: View) -> bool:
         """Depth may have caught what is before or behind the object, so the right direction and size do as well."""
-        fits = (view.body and view.body.is_at(self.body)) or view.shows(self.body)
+        fits = view.shows(self.body) or (view.body is not None and view.body.is_at(self.body))
         return fits and not any(_apart(view, other) for other in self.views)
 
 

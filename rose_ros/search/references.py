@@ -14,6 +14,10 @@ MARGIN, ASPECT = 1.2, 1.6  # of a view, against the match's box; its shape
 SHARED, SCALE = 0.6, 6  # two boxes are of one thing if they share so much of the smaller, and differ by less in area
 
 
+class MissingError(RoseError):
+    """The memory does not hold a match's picture."""
+
+
 @dataclass(frozen=True)
 class Reference:
     clip_id: str
@@ -42,15 +46,18 @@ class Reference:
     def view(self, memory: Memory) -> Photo:
         """Cut from the stored picture."""
         if not (clip := memory.clip(self.clip_id)):
-            raise RoseError(f"the clip of the match {self} is not in the memory {memory.folder}")
+            raise MissingError(f"the clip of the match {self} is not in the memory {memory.folder}")
         keyframes = memory.keyframes(self.clip_id)
         offsets = [(keyframe.stamp - clip.start) * 1000 // SECOND for keyframe in keyframes]
         if self.offset_ms not in offsets:
-            raise RoseError(f"the clip {clip.id} has no keyframe at {self.offset_ms} ms; copy the match's ID whole")
+            raise MissingError(
+                f"the clip {clip.id} has no keyframe at {self.offset_ms} ms; it may have been dropped as a repeat, "
+                "so search again, and copy the match's ID whole"
+            )
         keyframe = keyframes[index := offsets.index(self.offset_ms)]
         if max(area := pixels.box_area(self.box, keyframe.size)) > 1:
             raise RoseError(f"the box of {self} is not within its frame of {'x'.join(map(str, keyframe.size))} pixels")
         if not (data := memory.picture(clip.id, index)):
-            raise RoseError(f"the match {self} has no picture to learn from, since pictures were off; give a photo")
+            raise MissingError(f"the match {self} has no picture to learn from, since pictures were off; give a photo")
         picture, upright = Picture(data), pixels.turn_area(area, keyframe.viewpoint.turns)
         return Photo(picture.render(pixels.frame_box(upright, picture.size, MARGIN, ASPECT)))

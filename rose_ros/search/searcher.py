@@ -1,23 +1,25 @@
 """One search: rank the clips, look again at their likeliest spots, follow the places found, and give a verdict."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from rose_ros.errors import RoseError
 from rose_ros.features.protocol import Query, Verifier
 from rose_ros.limits import MAX_PICTURES
-from rose_ros.memory import Memory
+from rose_ros.memory import Memory, tracks
 from rose_ros.recording.pipeline import Pipeline
 from rose_ros.records import Answer, Match, Near, Progress, Scope, Verdict
-from rose_ros.search.answering import write_answer
+from rose_ros.search.answering import ERROR_WEIGHT, write_answer
 from rose_ros.search.candidate import Candidate
 from rose_ros.search.effort import PHOTOS, WORDS, Effort
 from rose_ros.search.evidence import Evidence, Report
 from rose_ros.search.following import RANGE, PlaceTracker
 from rose_ros.search.latest import find_latest
+from rose_ros.search.looks import Looks
 from rose_ros.search.places import Site
-from rose_ros.search.ranking import Ranker
+from rose_ros.search.ranking import Ranked, Ranker
 from rose_ros.search.verifying import Lead
 
 if TYPE_CHECKING:
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 MANY_REPEATS = 20  # near-duplicate spots, from which the last pool is taken
 LATEST_CLIPS = 2  # that confirm a place, before `latest` goes on to follow it
 SURE_M = 0.25  # a place with a larger error gains from more views
+LIKELY = -2.0  # log odds from the atoms, for a look before the rest of the first pool is examined
+# Once the object is seen, a glance takes GLANCE log odds, and up to HANDICAP more in a clip with a greater error than
+# the best sighting's. A study takes STUDY. No clip is examined whose error is over every sighting's by WORSE.
+GLANCE, HANDICAP, STUDY, WORSE = -4.5, 2.0, -1.5, 0.05
 
 NO_FOOTAGE = "no footage is within the given time, camera or place"
 NARROW = "narrow the time or place"
@@ -46,6 +52,7 @@ class Searcher:
     def __init__(self, memory: Memory, pipeline: Pipeline) -> None:
         self.memory, self.pipeline = memory, pipeline
         self.ranker = Ranker(memory, pipeline.model)
+        self._looks, self._wipes = Looks(), 0
         self._closed = False
 
     def search(self, subject: "Query | Phrase", request: Request) -> Answer:
@@ -60,21 +67,31 @@ class Searcher:
             request.report(progress)
 
         while True:
-            wipes, clips = self.memory.forgetting.wipes, self.memory.catalogue(scope)
+            wipes, clips = self.drop_forgotten(), self.memory.catalogue(scope)
             ranker, query, verifier = self._means(subject, scope)
             if verifier:
-                evidence = Evidence(ranker, query, scope, verifier, request.min_confidence, report)
-                search = _Search(evidence, clips.shape[1], target, PHOTOS if isinstance(subject, Query) else WORDS)
-                answer, footage = search.answer(request, self.pipeline.settings.standoff), search.footage
+                photos = isinstance(subject, Query)
+                earlier = self._looks.of(query, clips) if photos else lambda *_: {}
+                evidence = Evidence(ranker, query, scope, verifier, request.min_confidence, report, earlier)
+                search = _Search(evidence, request, clips.shape[1], target, PHOTOS if photos else WORDS)
+                answer, footage = search.answer(self.pipeline.settings.standoff), search.footage
                 evidence.verification.picture.cache_clear()  # else they would wait for the cycle collector
             else:
                 answer = self._ranking(query, scope, request.top_k)
                 footage = bool(answer.matches)
-            if wipes == self.memory.forgetting.wipes or all(self.memory.has(one.clip.id) for one in answer.matches):
+            if wipes == self.drop_forgotten() or all(self.memory.has(one.clip.id) for one in answer.matches):
                 weak = answer.verdict == "not_seen" and not isinstance(subject, Query)
                 message = "; ".join([answer.message, *[WORDS_NOTE] * weak, *self.memory.left_out(scope)])
                 searched = self.memory.searched(scope, clips) if footage else []
                 return replace(answer, message=message, searched=searched)
+
+    def drop_forgotten(self) -> int:
+        """After a `forget` by any process, drops all that is kept between searches. Returns the count of wipes."""
+        if (wipes := self.memory.forgetting.wipes) != self._wipes:
+            self._wipes = wipes
+            self._looks.clear()
+            tracks.clear()
+        return wipes
 
     def close(self) -> None:
         """Searches on other threads end soon, with an error."""
@@ -93,10 +110,10 @@ class Searcher:
         ranking = self.ranker.rank(query, scope, top_k)
         candidates = (Candidate(ranked, self.memory, self.pipeline.model, scope) for ranked in ranking)
         spotted = ((one, spot) for one in candidates for spot in one.spots(query)[:1])
-        matches = [
-            Match(one.clip, one.error, sighting=one.sighting(spot.keyframe, spot.area, rank < MAX_PICTURES, False))
-            for rank, (one, spot) in enumerate(spotted)
-        ]
+        matches: list[Match] = []
+        for one, spot in spotted:
+            picture = one.picture(spot.keyframe) if len(matches) < MAX_PICTURES else None
+            matches.append(Match(one.clip, one.error, sighting=one.sighting(spot.keyframe, spot.area, picture)))
         cause = "only a ranking, since the paper preset takes no second look" if matches else NO_FOOTAGE
         return Answer("unknown", f"unknown: {cause}", matches)
 
@@ -104,19 +121,22 @@ class Searcher:
 class _Search:
     """`target` is where the object has to be."""
 
-    def __init__(self, evidence: Evidence, clips: int, target: Near | None, effort: Effort) -> None:
-        self._effort = effort
+    def __init__(self, evidence: Evidence, request: Request, clips: int, target: Near | None, effort: Effort) -> None:
+        self._request, self._effort = request, effort
+        self._quick = 0 if target else effort.quick  # a sighting settles nothing if it may yet prove to be elsewhere
         self._evidence, self._in_scope, self._target = evidence, clips, target
         self._verifier, self._verification = evidence.verifier, evidence.verification
         self._asked = 0  # clips, of the ranking
-        self._grouped = 0  # confirmed leads, when they were last grouped
-        self._wanted = 0  # clips for each place
+        self._ranking: list[Ranked] = []
+        self._errors: list[float] = []  # of the clips that are seen
+        self._counted = 0  # confirmed leads, when those and the sites were last brought up to date
+        self._wanted = min(request.top_k, LATEST_CLIPS) if request.latest else request.top_k  # clips for each place
         self.footage = self._unplaced = False
 
-    def answer(self, request: Request, standoff: float) -> Answer:
-        evidence, self._wanted = self._evidence, min(request.top_k, LATEST_CLIPS) if request.latest else request.top_k
+    def answer(self, standoff: float) -> Answer:
+        evidence, request = self._evidence, self._request
         effort, (first, second, last) = self._effort, self._effort.pools
-        self._widen(first, effort.first)
+        self._begin(first)
         if not evidence.seen():
             in_vain = self._in_scope > second and not effort.widens_in_vain
             self._widen(first if in_vain else second, self._verifier.spent + effort.further)
@@ -124,8 +144,7 @@ class _Search:
             self._widen(last, self._verifier.spent + effort.further)
         doubt = self._doubt()  # before more clips are taken in, since those are only ranked
         complete = self._follow(request.latest) if evidence.seen() else True
-        if self._asked < request.top_k:
-            self._take_in(request.top_k)
+        self._examine(self._rank(request.top_k))
 
         count = len(evidence.seen())
         verdict: Verdict = "seen" if count else "unknown" if doubt else "not_seen"
@@ -133,36 +152,67 @@ class _Search:
         message = messages.get(verdict, f"unknown: {doubt}") + ("" if complete else f"; {LATEST_NOTE}")
         return write_answer(evidence, Answer(verdict, message), request.top_k, request.latest, standoff)
 
-    def _take_in(self, count: int) -> None:
-        evidence = self._evidence
+    def _rank(self, count: int) -> list[Ranked]:
         if self._asked < min(count, self._in_scope):
-            self._asked = count
-            for one in map(evidence.examine, evidence.ranker.rank(evidence.query, evidence.scope, count)):
-                self.footage |= bool(one.leads)
-                one.leads = [lead for lead in one.leads if not self._is_elsewhere(one, lead)]
+            evidence, self._asked = self._evidence, count
+            self._ranking = evidence.ranker.rank(evidence.query, evidence.scope, count)
+        return self._ranking[:count]
+
+    def _examine(self, ranking: Iterable[Ranked]) -> None:
+        for one in map(self._evidence.examine, ranking):
+            self.footage |= bool(one.leads)
+            one.leads = [lead for lead in one.leads if not self._is_elsewhere(one, lead)]
+
+    def _begin(self, count: int) -> None:
+        """The first pool. Its best clips often show the object, and then the worst need not be examined."""
+        ranking, quick, budget = self._rank(count), self._quick, self._effort.first
+        self._examine(ranking[:quick])
+        self._look(budget, LIKELY)
+        worst = max(self._errors, default=math.inf) + WORSE
+        if self._is_full() and not self._evidence.leads:
+            worst = -math.inf
+        self._examine(ranked for ranked in ranking[quick:] if ranked.error <= worst)
+        self._look(budget)
 
     def _widen(self, count: int, budget: int) -> None:
-        """Takes in the `count` best clips, and follows all open leads until the verifier has spent `budget`."""
-        self._take_in(count)
-        owners = {lead: one for one in self._evidence.candidates.values() for lead in one.leads}
+        self._examine(self._rank(count))
+        self._look(budget)
+
+    def _look(self, budget: int, least: float = -math.inf) -> None:
+        """Follows the open leads with at least those odds, until the verifier has spent `budget`."""
+        candidates = self._evidence.candidates.values()
+        owners = {lead: one for one in candidates for lead in one.leads if lead.look.odds >= least}
 
         def enough(lead: Lead) -> bool:
             return self._verifier.spent >= self._effort.most or self._adds_nothing(owners[lead], lead)
 
         self._verification.follow(owners, budget, enough)
         self._group()
+        self._errors = [one.error for one in self._evidence.seen()]
 
     def _adds_nothing(self, one: Candidate, lead: Lead) -> bool:
         """A weak spot in a clip that is seen still counts if it could be a second such object, or a second ray."""
-        evidence, view = self._evidence, one.view(lead)
-        if not view:
-            return self._verification.outdone(lead)
-        if self._grouped != len(self._verification.confirmed):
-            self._grouped = len(self._verification.confirmed)
+        evidence = self._evidence
+        if self._counted != len(self._verification.confirmed):
+            self._counted, self._errors = len(self._verification.confirmed), [one.error for one in evidence.seen()]
             evidence.group()
+        if self._is_long_shot(one, lead):
+            return True
+        if not (view := one.view(lead)):
+            return self._verification.outdone(lead) or (self._is_full() and not evidence.sightings(one))
         site = next((site for site in evidence.sites if site.takes(view)), None)
         clips = {evidence.leads[other][0] for other in site.views} if site and site.body.error < SURE_M else set()
         return one in clips or len(clips) >= self._wanted
+
+    def _is_long_shot(self, one: Candidate, lead: Lead) -> bool:
+        if not (self._errors and self._quick):
+            return False
+        handicap = min(HANDICAP, ERROR_WEIGHT * (one.error - min(self._errors)))
+        return lead.look.odds < (STUDY if lead.look.steps else GLANCE + handicap)
+
+    def _is_full(self) -> bool:
+        """Whether as many clips are seen as were asked for. The newest may be any, so `latest` never has enough."""
+        return len(self._errors) >= self._request.top_k and not self._request.latest
 
     def _is_elsewhere(self, one: Candidate, lead: Lead) -> bool:
         body = self._target and (view := one.view(lead)) and view.body

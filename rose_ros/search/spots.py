@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from rose_ros import pixels
 from rose_ros.features.protocol import Query
 from rose_ros.recording.atom_map import AtomMap
-from rose_ros.records import Area, Floats
+from rose_ros.records import Area, Floats, Labels
 from rose_ros.vectors import unit
 
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # cells
@@ -41,59 +42,77 @@ class Spot:
         )
 
 
+class _Peak(NamedTuple):
+    """The cell of a window where most of the parts are found together."""
+
+    score: float
+    window: int
+    y: int
+    x: int
+    layout: Labels
+    smooth: Floats  # the window's heat, blurred
+
+
 class SpotFinder:
     def __init__(self, atom_map: AtomMap, query: Query) -> None:
         atom_map, self._likeness = _responses(atom_map, query)
         self._map, self._weights = atom_map, query.weights
         self.keyframes = int(atom_map.keyframes.max()) + 1
+        self._zoomed = np.bincount(atom_map.keyframes) > 1  # of each keyframe
         # A light part is often a stray piece of the photo's background, so it draws less attention.
         self._heat: Floats = (self._likeness - LIGHT * (1 - np.sqrt(query.weights / query.weights.max()))).max(axis=1)
         # No spot scores more than its window does as a whole.
-        self._bounds = TOGETHER * atom_map.most(self._likeness) @ query.weights
-        self._bounds += (1 - TOGETHER) * atom_map.most(self._heat)
+        most = atom_map.most(np.c_[self._likeness, self._heat])
+        self._bounds = TOGETHER * most[:, :-1] @ query.weights + (1 - TOGETHER) * most[:, -1]
         self._usual: dict[int, tuple[float, Floats]] = {}  # each keyframe's median heat and mean atom
 
     def best(self, keyframes: Collection[int], least: Least | None = None) -> list[Spot]:
-        """Distinct spots in these keyframes, best first. But for one, none is tried that cannot score `least`."""
+        """Distinct spots in these keyframes, best first. But for the first, all score at least `least`."""
         windows = np.flatnonzero(np.isin(self._map.keyframes, list(keyframes)))
         windows = windows[np.argsort(-self._bounds[windows], kind="stable")]
-        if least:
-            zoomed = np.isin(self._map.keyframes[windows], self._map.keyframes[self.keyframes :])
-            worthwhile = self._bounds[windows] >= np.where(zoomed, least(True), least(False))
-            windows = windows[worthwhile] if worthwhile.any() else windows[:1]
+        bars = np.where(self._zoomed, least(True), least(False)) if least else np.full(self.keyframes, -np.inf)
+        bars = bars[self._map.keyframes]
+        worthwhile = self._bounds[windows] >= bars[windows]
+        windows = windows[worthwhile] if worthwhile.any() else windows[:1]
         whole = windows < self.keyframes
-        found = map(self._within, [*windows[whole][: TRIED[0]], *windows[~whole][: TRIED[1]]])
+        tried = map(self._peak, [*windows[whole][: TRIED[0]], *windows[~whole][: TRIED[1]]])
+        peaks = sorted(tried, key=lambda peak: -peak.score)
         spots: list[Spot] = []
-        for spot in sorted(found, key=lambda spot: -spot.score):
+        for spot in map(self._spot, peaks[:1] + [peak for peak in peaks[1:] if peak.score >= bars[peak.window]]):
             if not any(one.keyframe == spot.keyframe and pixels.iou(one.area, spot.area) > SAME for one in spots):
                 spots.append(spot)
         return spots
 
-    def _within(self, window: int) -> Spot:
-        """The place where most of the parts are found together, and the warm patch around it."""
-        layout, keyframe = self._map.layout(window), int(self._map.keyframes[window])
+    def _peak(self, window: int) -> _Peak:
+        layout = self._map.layout(window)
         together = cv2.dilate(self._likeness[layout], NEIGHBOURHOOD).reshape(*layout.shape, -1) @ self._weights
-        heat = self._heat[layout]
-        smooth = cv2.GaussianBlur(heat, (0, 0), 0.8)
+        smooth = np.asarray(cv2.GaussianBlur(self._heat[layout], (0, 0), 0.8), np.float32)
         scores = TOGETHER * together + (1 - TOGETHER) * smooth
         y, x = divmod(int(scores.argmax()), layout.shape[1])
+        return _Peak(float(scores[y, x]), window, y, x, layout, smooth)
 
+    def _spot(self, found: _Peak) -> Spot:
+        """The warm patch around it."""
+        score, window, y, x, layout, smooth = found
+        heat, keyframe = self._heat[layout], int(self._map.keyframes[window])
         if keyframe not in self._usual:
             whole = self._map.layout(keyframe).ravel()
-            self._usual[keyframe] = float(np.median(self._heat[whole])), self._map.atoms[np.unique(whole)].sum(axis=0)
+            self._usual[keyframe] = float(np.median(self._heat[whole])), self._atoms(np.unique(whole)).sum(axis=0)
         peak, (usual, frame) = heat[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].max(), self._usual[keyframe]
         warmth = (heat + smooth) / 2
         warmth -= min(usual + WARM * (peak - usual), warmth[y, x])
         _, patches = cv2.connectedComponents((warmth >= 0).astype(np.uint8))
         area = pixels.area_in(pixels.extent((patches == patches[y, x]) * (warmth + 0.12), 0.03), self._map.area(window))
         near = layout[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3].ravel()
-        atoms = self._weights @ self._map.atoms[near[self._likeness[near].argmax(axis=0)]]
-        score, zoomed = float(scores[y, x]), keyframe in self._map.keyframes[self.keyframes :]
-        return Spot(keyframe, area, score, score - usual, zoomed, unit(np.stack([atoms, frame])))
+        atoms = self._weights @ self._atoms(near[self._likeness[near].argmax(axis=0)])
+        return Spot(keyframe, area, score, score - usual, bool(self._zoomed[keyframe]), unit(np.stack([atoms, frame])))
+
+    def _atoms(self, rows: Labels) -> Floats:
+        return self._map.atoms[rows % len(self._map.atoms)]
 
 
 def _responses(atom_map: AtomMap, query: Query) -> tuple[AtomMap, Floats]:
-    """The map, and (k, p) how its atoms respond to the parts. Keyframes without colour get atoms of their own."""
+    """The map, and (k, p) how its atoms respond to the parts. Keyframes without colour point to k more rows."""
     likeness, colourless = query.respond(atom_map.atoms), query.colourless
     if not colourless:
         return atom_map, likeness
@@ -101,5 +120,5 @@ def _responses(atom_map: AtomMap, query: Query) -> tuple[AtomMap, Floats]:
     if not applies.any():
         return atom_map, likeness
     regions = atom_map.regions + len(likeness) * np.repeat(applies[atom_map.keyframes], atom_map.grids[:, 0])
-    doubled = replace(atom_map, atoms=np.tile(atom_map.atoms, (2, 1)), regions=regions)
-    return doubled, np.vstack([likeness, colourless.rescaled(atom_map.atoms @ colourless.parts.T)])
+    without = colourless.rescaled(atom_map.atoms @ colourless.parts.T)
+    return replace(atom_map, regions=regions), np.vstack([likeness, without])

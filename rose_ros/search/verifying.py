@@ -23,6 +23,9 @@ REPEAT_WAIT, SETTLED = 1.0, 2.0
 RULED_OUT = -10.0  # log odds
 WORTH_REVISITING = -3.0  # log odds after the first step
 
+Steps = dict[Hashable, tuple[Look, int]]  # from what was known of a spot to the next look at it, and that look's cost
+Earlier = Callable[[Any, int], Steps]  # those taken in a keyframe of some footage; new ones are added to it
+
 
 class Footage(Hashable, Protocol):
     """A stored clip, or a live keyframe."""
@@ -55,8 +58,9 @@ class Verification:
         min_confidence: float,
         after_step: Callable[[], object] = bool,
         is_rejected: Callable[[Any, int, Area], bool] = lambda *_: False,
+        earlier: Earlier = lambda *_: {},
     ) -> None:
-        self._is_rejected = is_rejected
+        self._is_rejected, self._earlier = is_rejected, earlier
         self.verifier, self._min_confidence, self._after_step = verifier, min_confidence, after_step
         self.repeats = 0  # leads that waited or were settled as near-duplicates
         self.looks, self.highest = 0, 0.0  # steps taken, and the highest confidence of a finished look
@@ -84,13 +88,13 @@ class Verification:
 
     def revisit(self, footage: Footage, spot: Spot, prior: float) -> Lead | None:
         """Looks where the object is expected, with `prior` log odds in its favour. None without a picture."""
-        if (picture := self.picture(footage, spot.keyframe)) is None:
-            return None
         # Odds of 0 from the atoms, which have not pointed here.
         first = self.verifier.begin(spot.area, spot.score, spot.contrast, spot.zoomed)
-        look = self._look(picture, replace(first, odds=0, expected=True))
-        if look.odds + prior >= WORTH_REVISITING:
-            look = self._look(picture, look)
+        look = self._look(footage, spot.keyframe, replace(first, odds=0, expected=True))
+        if look and look.odds + prior >= WORTH_REVISITING:
+            look = self._look(footage, spot.keyframe, look)
+        if not look:
+            return None
         return Lead(footage, spot, self._heeding(footage, spot, replace(look, odds=look.odds + prior)), open=False)
 
     def judge(self, leads: list[Lead]) -> Judgement:
@@ -125,18 +129,26 @@ class Verification:
         if any(pixels.iou(one.look.area, lead.look.area) > SAME_SPOT for one in twins):
             lead.open = False
             return True
-        if (picture := self.picture(lead.footage, lead.spot.keyframe)) is None:
+        if not (look := self._look(lead.footage, lead.spot.keyframe, lead.look)):
             self.lacks_pictures = True
             return False
         if not lead.look.steps:
             self._looked.append(lead)
-        lead.look = self._heeding(lead.footage, lead.spot, self._look(picture, lead.look))
+        lead.look = self._heeding(lead.footage, lead.spot, look)
         lead.open = lead.look.promising
         self.confirmed += [lead] if self.judge([lead]).seen else []
         return True
 
-    def _look(self, picture: Picture, look: Look) -> Look:
-        look, self.looks = self.verifier.step(picture, look), self.looks + 1
+    def _look(self, footage: Footage, keyframe: int, before: Look) -> Look | None:
+        """None without a picture. A step that was taken earlier is charged again, so that the answer is the same."""
+        steps, spent = self._earlier(footage, keyframe), self.verifier.spent
+        key = before.area, before.odds, before.steps, before.expected, *before.measures.values()
+        if key not in steps:
+            if (picture := self.picture(footage, keyframe)) is None:
+                return None
+            steps[key] = self.verifier.step(picture, before), self.verifier.spent - spent
+        look, cost = steps[key]
+        self.verifier.spent, self.looks = spent + cost, self.looks + 1
         self.highest = max(self.highest, confidence(look.odds) * look.final)
         self._after_step()
         return look

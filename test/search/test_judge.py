@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose_ros.search.judge import Observation, judge, overall
+from rose_ros.search.judge import Observation, judge
 
 OBSERVATIONS = st.lists(st.builds(Observation, st.integers(0, 3), st.floats(-9, 9), st.booleans()))
 BARS = st.floats(0.01, 0.99)
@@ -29,9 +29,3 @@ def test_two_keyframes_pool_their_odds_but_two_spots_of_one_keyframe_do_not():
 
     assert near_misses(0, 1).seen and not near_misses(0, 0).seen
     assert near_misses(0, 1, 2, 3) == near_misses(0, 1)  # a look-alike that stays in view gains no more
-
-
-def test_not_seen_takes_all_of_the_footage_and_some_footage():
-    assert overall(["unknown", "seen", "not_seen"]) == "seen"
-    assert overall(["not_seen", "unknown"]) == overall([]) == "unknown"
-    assert overall(["not_seen"] * 2) == "not_seen"

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from rose_ros import Clip, Near, Photo, Pose, Rose, RoseError, Scope
 from rose_ros.demo import footage
+from rose_ros.features.dino.backbone import Backbone
 from rose_ros.records import SECOND, Viewpoint
 from rose_ros.search import searcher
+from rose_ros.search.candidate import Candidate
 from rose_ros.search.searcher import Searcher
 
 AHEAD = (-0.5, 0.5, -0.5, 0.5)  # an optical frame that looks along x
@@ -51,6 +53,14 @@ def robot(tmp_path, pipeline, views, queries):
     return Robot()
 
 
+@pytest.fixture
+def runs(monkeypatch):
+    """Gets an item for each call of the network."""
+    calls, run = [], Backbone.run
+    monkeypatch.setattr(Backbone, "run", lambda *given: (calls.append(1), run(*given))[1])
+    return calls
+
+
 def test_a_match_says_when_and_where(robot):
     robot.record(0, "garage", "park")
     robot.record(10, "launchpad", "cup", "bricks")
@@ -84,6 +94,49 @@ def test_a_match_without_a_second_look_says_so_and_is_not_seen(robot):
     matches = robot.ask(top_k=40).matches
     assert matches[0].checked and not matches[-1].checked and not matches[-1].seen
     assert all(match.seen == (match.confidence >= 0.6) <= match.checked and match.sighting for match in matches)
+
+
+def test_a_search_ends_once_the_clips_that_were_asked_for_are_seen(robot, runs):
+    for start in range(0, 60, 10):
+        robot.record(start, "cup")
+    few, cost = robot.ask(top_k=2), len(runs)
+    assert few.message == "seen in 2 clips" and robot.ask().message == "seen in 6 clips" and cost < len(runs) - cost
+
+
+def test_much_worse_clips_are_spared_only_once_the_object_is_seen(robot, monkeypatch):
+    examined, spots = set(), Candidate.spots
+    monkeypatch.setattr(Candidate, "spots", lambda one, *a, **k: (examined.add(one.clip.id), spots(one, *a, **k))[1])
+    for start in range(0, 300, 10):
+        robot.record(start, "garage" if start else "cup")
+    assert robot.ask().seen and len(examined) < 30
+    examined.clear()
+    assert robot.ask("cat").verdict == "not_seen" and len(examined) == 30
+
+
+def test_asking_again_looks_only_at_what_has_changed(robot, runs):
+    robot.record(0, "cup", "park")
+    with Rose(robot.memory.folder) as rose:
+        rose.teach("cup", footage.thing("cup"))
+        first = rose.search(name="cup")
+        runs.clear()
+        assert first.seen and rose.search(name="cup") == first and not runs
+        robot.record(10, "far cup")
+        assert rose.search(name="cup").message == "seen in 2 clips"
+        recording = robot.memory.load("0")
+        cup, park = recording.keyframes
+        robot.memory.put(replace(recording, keyframes=[replace(cup, picture=park.picture), park]))
+        assert [match.clip.id for match in rose.search(name="cup").matches if match.seen] == ["10"]
+
+
+def test_a_forget_by_anyone_drops_the_looks_of_earlier_searches(robot, runs):
+    robot.record(0, "cup")
+    robot.record(10, "park")
+    with Rose(robot.memory.folder) as rose:
+        rose.teach("cup", footage.thing("cup"))
+        rose.search(name="cup")
+        robot.memory.forget(["10"])
+        runs.clear()
+        assert rose.search(name="cup").seen and runs
 
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])

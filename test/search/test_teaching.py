@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,21 @@ def test_what_was_taught_is_shown_but_no_picture_outlives_its_clip(rose, found):
     assert red > blue + 20
     rose.teach("my cup", footage.thing("cup"), replace=True)
     assert len(rose.examples("my cup")) == 1
+
+
+def test_a_match_whose_keyframe_was_dropped_is_shown_as_a_sketch(rose, found):
+    rose.teach("my cup", matches=found["mine1"])
+    recording = rose.memory.load("mine1")
+    rose.memory.put(replace(recording, keyframes=[replace(recording.keyframes[0], stamp=SECOND)]))
+    assert [(one.match_id, one.sketch) for one in rose.examples("my cup")] == [(found["mine1"].id, True)]
+    with pytest.raises(RoseError, match="dropped as a repeat"):
+        rose.teach("my cup", matches=found["mine1"])
+
+
+def test_showing_an_object_needs_no_weights(rose, tmp_path):
+    rose.teach("my cup", footage.thing("cup"))
+    with Rose(rose.memory.folder, weights=str(tmp_path / "none")) as bare:
+        assert len(bare.examples("my cup")) == 1
 
 
 @pytest.mark.parametrize(

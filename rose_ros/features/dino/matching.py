@@ -1,6 +1,6 @@
 """How alike a view of the object and a spot are, and where in the spot the object lies."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -159,6 +159,7 @@ def _shades(colours: Floats) -> Floats:
     return np.asarray(np.log(np.exp(colours) @ LUMA)[:, None], np.float32)
 
 
+@cache
 def _centres(shape: tuple[int, ...]) -> Floats:
     """(n, 2): x and y of a grid's patches."""
     return np.ascontiguousarray(np.indices(shape, np.float32).reshape(2, -1)[::-1].T) + np.float32(0.5)

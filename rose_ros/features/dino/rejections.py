@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rose_ros.features.dino import templates
 from rose_ros.features.dino.backbone import Backbone
-from rose_ros.features.dino.verifier import DinoVerifier
+from rose_ros.features.dino.verifier import DinoVerifier, Sight, views_in
 from rose_ros.features.protocol import REJECTED, Look, Query
-from rose_ros.pictures import Picture
 from rose_ros.records import Arrays
 
 WORTH_COMPARING = -3.0  # log odds
@@ -30,18 +28,13 @@ def to_arrays(rejected: dict[str, Query]) -> Arrays:
 
 
 class RejectingVerifier(DinoVerifier):
-    """A spot that would be confirmed is studied once more, against the look-alikes, and has to be less like those."""
+    """A spot that would be confirmed is compared with the look-alikes too, and has to be less like those."""
 
     def __init__(self, backbone: Backbone, query: Query, rejected: Iterable[Query]) -> None:
         super().__init__(backbone, query)
-        views = [view for one in rejected for view in templates.from_arrays(one.templates)]
-        self._rival = DinoVerifier(backbone, Query(query.parts, query.weights, templates.to_arrays(views)))
+        self._rivals = [view for one in rejected for view in views_in(one.templates)]
 
-    def step(self, picture: Picture, look: Look) -> Look:
-        own = super().step(picture, look)
-        if not own.final or own.odds < WORTH_COMPARING:
+    def _study(self, sight: Sight) -> Look:
+        if (own := super()._study(sight)).odds < WORTH_COMPARING:
             return own
-        self._rival.spent = 0
-        rival = self._rival.step(picture, look).odds
-        self.spent += self._rival.spent
-        return replace(own, odds=min(own.odds, own.odds - rival))
+        return replace(own, odds=min(own.odds, own.odds - self._compare(sight, self._rivals).odds))

@@ -21,8 +21,12 @@ def smear(image: Image) -> float:
     energies = []
     for y, x in DIRECTIONS:
         before, here, after = (shades[1 + n * y :, 1 + n * x :][: height - 2, : width - 2] for n in (-1, 0, 1))
-        curvature, slope = (before + after - 2 * here) / (x * x + y * y), (after - before) / 2 / np.hypot(x, y)
-        energies.append((np.square(curvature).mean(), np.square(slope).mean()))
+        bend, length = cv2.addWeighted(before + after, 1, here, -2, 0), x * x + y * y
+        curvature, slope = (
+            cv2.norm(bend, cv2.NORM_L2SQR) / length**2,
+            cv2.norm(after, before, cv2.NORM_L2SQR) / 4 / length,
+        )
+        energies.append((curvature / here.size, slope / here.size))
     curvatures, slopes = np.log(np.add(energies, NOISE)).T
     one_sided, soft = np.abs(curvatures[:2] - curvatures[2:]).max(), (slopes - curvatures).max()
     return float(min(np.interp(one_sided, ONE_SIDED, (0, 1)), np.interp(soft, SOFT, (0, 1))))

@@ -1,8 +1,10 @@
 """The second look: a spot in a picture is enlarged, described again and compared with the object."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from rose_ros.features.dino.smear import smear
 from rose_ros.features.dino.templates import Template
 from rose_ros.features.protocol import Colourless, Look, Query
 from rose_ros.pictures import Picture
-from rose_ros.records import WHOLE, Area, Floats
+from rose_ros.records import WHOLE, Area, Arrays, Floats
 
 # Patches, and the crop's width against the object's core. The surroundings compete for the matches, which tells a
 # true likeness from the best of a poor lot.
@@ -32,12 +34,24 @@ RECORDED = 1.3  # log odds that a view from a stored picture gains on any spot, 
 VIEWS_STUDIED = 2  # of several: those that are most like the spot
 
 
+@dataclass(frozen=True)
+class Sight:
+    """A spot as the network saw it, before it is compared with any view."""
+
+    crop: Crop
+    area: Area  # of the crop, in its picture
+    coloured: bool
+    measures: dict[str, float]
+    steps: int  # with this one
+
+
 class DinoVerifier:
     """A glance dismisses most spots and frames the object in the rest; those are then studied closely."""
 
     def __init__(self, backbone: Backbone, query: Query) -> None:
         self._backbone, self._fitted = backbone, calibration.SHIPPED
-        self._views = [_View(view) for view in templates.from_arrays(query.templates)]
+        self._views = views_in(query.templates)
+        self._lights: WeakKeyDictionary[Picture, _Light] = WeakKeyDictionary()
         self.spent, self.doubt = 0, ""
         self._traits = {
             "commonness": float(query.weights @ background.chance(query.parts)),
@@ -55,10 +69,8 @@ class DinoVerifier:
         self.detectors = Query(_detectors(background.discriminants(query.parts)), query.weights, {}, self._colourless)
 
     def least_score(self, zoomed: bool) -> float:
-        lacking = (
-            self._fitted.worth_a_glance[zoomed] - self.begin(WHOLE, 0, 0, zoomed).odds
-        )  # contrast only lowers odds
-        return lacking / self._fitted.spot["score"]
+        least = self._fitted.worth_a_glance[zoomed]
+        return (least - self.begin(WHOLE, 0, 0, zoomed).odds) / self._fitted.spot["score"]  # contrast only lowers odds
 
     def begin(self, area: Area, score: float, contrast: float, zoomed: bool) -> Look:
         measures = {"score": score, "contrast": contrast, "unzoomed": float(not zoomed)} | self._traits
@@ -67,11 +79,12 @@ class DinoVerifier:
 
     def step(self, picture: Picture, look: Look) -> Look:
         if look.steps:
-            return self._look(picture, look, *STUDY)
-        (patches, margin), best = GLANCE, self._look(picture, look, *GLANCE)
+            return self._study(self._see(picture, look, *STUDY))
+        (patches, margin), best = GLANCE, self._compare(self._see(picture, look, *GLANCE), self._views)
         for wider in WIDER:
             if best.odds < min(look.odds, SURE) and look.odds > 0:
-                best = max(best, self._look(picture, look, patches, margin * wider), key=lambda one: one.odds)
+                wide = self._compare(self._see(picture, look, patches, margin * wider), self._views)
+                best = max(best, wide, key=lambda one: one.odds)
         return best
 
     def unscaled(self, measures: dict[str, float]) -> dict[str, float]:
@@ -79,14 +92,18 @@ class DinoVerifier:
         gain, offset = self._colourless.gain, self._colourless.offset
         return {"own_score": (measures["score"] - offset) / gain, "own_contrast": measures["contrast"] / gain}
 
-    def _look(self, picture: Picture, look: Look, patches: int, margin: float) -> Look:
-        final, coloured = look.steps > 0, not monochrome.is_picture(picture.whole)
+    def _study(self, sight: Sight) -> Look:
+        return self._compare(sight, self._views)
+
+    def _see(self, picture: Picture, look: Look, patches: int, margin: float) -> Sight:
+        if not (light := self._lights.get(picture)):
+            light = self._lights[picture] = _Light(picture)
         box = pixels.frame_box(look.area, picture.size, margin, ASPECT, LEAST_SIDE * margin)
-        image = colour.brightened(picture.render(box), picture.whole)
-        crop = describe_crop(self._backbone, image if coloured else monochrome.grey(image), patches)
+        image = colour.brightened(picture.render(box), picture.whole) if light.dim else picture.render(box)
+        crop = describe_crop(self._backbone, image if light.coloured else monochrome.grey(image), patches)
         self.spent += len(crop.tokens)
 
-        rows, weights = crop.rows(colour.cast(picture.whole)), self.detectors.weights
+        rows, weights = crop.rows(light.cast), self.detectors.weights
         known = look.measures | self.unscaled(look.measures)
         known |= {
             "size": math.log(np.clip(math.sqrt(box[2] * box[3]) / margin, *SIZES)),
@@ -94,6 +111,10 @@ class DinoVerifier:
             "parts": float(weights @ (self.detectors.parts @ rows.T).max(axis=1)),
             "own_parts": float(weights @ (self._colourless.parts @ rows.T).max(axis=1)),
         }
+        return Sight(crop, pixels.box_area(box, picture.size), light.coloured, known, look.steps + 1)
+
+    def _compare(self, sight: Sight, views: list["View"]) -> Look:
+        crop, coloured, known, final = sight.crop, sight.coloured, sight.measures, sight.steps > 1
 
         def weigh(measures: dict[str, float]) -> float:
             fitted = calibration.COLOURLESS if measures["colourless"] else self._fitted
@@ -101,18 +122,24 @@ class DinoVerifier:
                 calibration.weigh(fitted.study if final else fitted.glance, measures) - RECORDED * measures["recorded"]
             )
 
-        tried = sorted(
-            ((view, view.measure(crop, coloured)) for view in self._views), key=lambda one: -weigh(known | one[1])
-        )
+        tried = sorted(((view, view.measure(crop, coloured)) for view in views), key=lambda one: -weigh(known | one[1]))
         if final:
             tried = [(view, view.measure(crop, coloured, sharp)) for view, sharp in tried[:VIEWS_STUDIED]]
         view, measures = max(((view, known | own) for view, own in tried), key=lambda one: weigh(one[1]))
         found = view.sharp.locate(crop, not measures["colourless"])
-        odds, area = weigh(measures), pixels.area_in(found, pixels.box_area(box, picture.size))
-        return Look(area, odds, not final and odds >= self._fitted.worth_a_study, look.steps + 1, final, measures)
+        odds, area = weigh(measures), pixels.area_in(found, sight.area)
+        return Look(area, odds, not final and odds >= self._fitted.worth_a_study, sight.steps, final, measures)
 
 
-class _View:
+class _Light:
+    """What holds for all the spots in one picture."""
+
+    def __init__(self, picture: Picture) -> None:
+        self.coloured, self.cast = not monochrome.is_picture(picture.whole), colour.cast(picture.whole)
+        self.dim = colour.brightened(corner := picture.whole[:1, :1], picture.whole) is not corner
+
+
+class View:
     """The templates that one photo gave."""
 
     def __init__(self, variants: dict[str, Template]) -> None:
@@ -141,6 +168,10 @@ class _View:
         each = [one(self.sharp)] if sharp is None else [sharp, *map(one, self._others)]
         recorded = {"recorded": float(self.sharp.template.recorded[0])}
         return {name: fmean(measures[name] for measures in each) for name in each[-1]} | recorded
+
+
+def views_in(arrays: Arrays) -> list[View]:
+    return [View(variants) for variants in templates.from_arrays(arrays)]
 
 
 def _detectors(directions: Floats) -> Floats:
