@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from rose_ros.models.omp import omp_errors
 from rose_ros.records import Arrays, Floats
-from rose_ros.vectors import kmeans, unit
+from rose_ros.vectors import kmeans
 
 BLOCK = 1_900  # rows that are learnt together; time and memory then grow linearly with a clip's length
 NEIGHBOURS = 6
 FINE_SHARE = 0.1  # of the dimensions: those with the widest range get four bits
+STRIP = 256  # atoms that are scored at a time, so that they stay in the cache
 
 
 class _Quantiser:
@@ -89,7 +90,30 @@ class Dictionary:
         values[:, fine] = _FINE.unpack(arrays["fine_codes"], len(arrays["fine"]) - len(fine), len(arrays["fine"]))
         values *= spread[first:]
         values += centre[first:]
-        return unit(values)
+        values /= np.sqrt(np.einsum("kd,kd->k", values, values)).clip(1e-12)[:, None]  # a copy would double the time
+        return values
 
     def errors(self, clips: Sequence[Arrays], parts: Floats) -> Floats:
-        return omp_errors([self.atoms(arrays) for arrays in clips], parts, self.z)
+        if self.z > 1:
+            return omp_errors([self.atoms(arrays) for arrays in clips], parts, self.z)
+        explained = np.array([_most_explained(arrays, parts) for arrays in clips], np.float32)
+        left = np.einsum("pd,pd->p", parts, parts) - explained.reshape(len(clips), len(parts))
+        return np.asarray(np.sqrt(left.clip(0)), np.float32)
+
+
+def _most_explained(arrays: Arrays, parts: Floats) -> Floats:
+    """(p, d) -> (p,) the greatest square of a product with an atom. The scales go into the parts, not the atoms."""
+    (centre, spread), fine = arrays["scales"].astype(np.float32), arrays["fine"]
+    probes = np.vstack([parts, 2 * centre]) * spread  # the last gives the mixed term of an atom's squared length
+    squares = spread * spread
+    values = _FINE.unpack(arrays["fine_codes"], 0, len(fine))
+    products, lengths = probes[:, fine] @ values.T, np.square(values) @ squares[fine]
+    probes[:, fine] = squares[fine] = 0
+    for start in range(0, len(lengths), STRIP):
+        strip = slice(start, start + STRIP)
+        values = _COARSE.unpack(arrays["codes"][strip], 0, len(centre))
+        products[:, strip] += probes @ values.T
+        lengths[strip] += np.square(values, out=values) @ squares
+    lengths += products[-1] + centre @ centre
+    most: Floats = (np.square(products[:-1] + (parts @ centre)[:, None]) / lengths.clip(1e-12)).max(axis=1)
+    return most
