@@ -6,9 +6,9 @@ come out unbiased. A query reads only the lists nearest to its parts, so start-u
 
 import os
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import faiss
 import numpy as np
@@ -16,10 +16,14 @@ from numpy.typing import NDArray
 
 from rose_ros.memory.database import DamageError
 from rose_ros.memory.packing import checksum, pack_arrays, unpack_arrays
-from rose_ros.records import Floats
+from rose_ros.records import Arrays, Floats
+from rose_ros.vectors import unit
 
-LISTS = 512  # at most
-SAMPLE = 40  # atoms for each list, to find the centres from
+LISTS = 1_024  # at most
+LIST_ATOMS = 100  # at least, on average: a centre takes as many bytes as 15 atoms
+SAMPLE = 32  # atoms for each list, to find the centres from
+AXES = 64  # principal ones, along which an atom's list is chosen: as good as with all, for a fifth of the cost
+STRIP = 256  # atoms that are encoded at a time, so that they stay in the cache
 WORD = 64  # bits; rows are padded to whole words
 PREFIX = struct.Struct("<II")  # the header's length and checksum
 # Beside an atom's signs: its clip's place in the file, and its two factors in steps of 1 / STEPS.
@@ -33,53 +37,72 @@ QUERY_STEP = 0.586  # in standard deviations: the best even spacing of eight lev
 
 def build(
     revisions: Sequence[int], atoms_of: Callable[[int], Floats | None], lacks_colour: Callable[[int], bool]
-) -> tuple[int, Iterable[bytes]]:
-    """The size and the pieces of a file for these clips; 0 if they have no atoms. The functions take a clip's place."""
+) -> list[bytes]:
+    """The pieces of a file for these clips; none if they have no atoms. The functions take a clip's place."""
     random = np.random.default_rng(0)
 
     def clips() -> Iterator[tuple[int, Floats]]:
         return ((place, atoms) for place in range(len(revisions)) if (atoms := atoms_of(place)) is not None)
 
-    count = min(LISTS, 2 * len(revisions))
-    some = [random.permutation(atoms)[: count * SAMPLE // len(revisions) + 1].copy() for _, atoms in clips()]
+    count, total, some = min(LISTS, 2 * len(revisions)), 0, []
+    for _, atoms in clips():
+        some.append(atoms[random.permutation(len(atoms))[: count * SAMPLE // len(revisions) + 1]])
+        total += len(atoms)
     if not some:
-        return 0, []
-    words = 1 << ((some[0].shape[1] - 1) // WORD).bit_length()  # FAISS is six times faster on a power of two
+        return []
+    words = -(-some[0].shape[1] // WORD)
     within, between = (np.linalg.qr(random.standard_normal((n, n)))[0].astype(np.float32) for n in (WORD, words))
-    sample = _mix(np.concatenate(some), within, between)
-    means = faiss.Kmeans(words * WORD, min(count, len(sample)), niter=5, spherical=True, min_points_per_centroid=1)
-    means.train(sample)
-    centres = np.asarray(means.centroids)
-    del some, sample
+    some = [_mix(atoms, within, between) for atoms in some]
+    router = _Router(np.concatenate(some), min(count, total // LIST_ATOMS + 1))
+    del some
 
     columns = bytearray(), bytearray(), bytearray()  # unlike many small arrays, these go back to the system when freed
     for place, atoms in clips():
-        for column, values in zip(columns, _encode(_mix(atoms, within, between), centres, place), strict=True):
-            column += values.tobytes()
+        for start in range(0, len(atoms), STRIP):
+            rows = _mix(atoms[start : start + STRIP], within, between)
+            for column, values in zip(columns, _encode(rows, router, place), strict=True):
+                column += values.tobytes()
     lists = np.frombuffer(columns[0], np.uint16)
     signs, details = np.frombuffer(columns[1], f"V{words * WORD // 8}"), np.frombuffer(columns[2], DETAILS)
-    counts = np.bincount(lists, minlength=len(centres))
-    members = np.split(np.argsort(lists, kind="stable"), counts.cumsum()[:-1])
+    members = np.split(np.argsort(lists, kind="stable"), np.bincount(lists, minlength=len(router.centres)).cumsum())
+    header = {
+        "revisions": np.array(revisions),
+        "colourless": np.array([lacks_colour(place) for place in range(len(revisions))], np.uint8),
+        "within": within,
+        "between": between,
+        "centres": router.centres.astype(np.float16),
+    }
+    return _pieces(header, ((signs[these], details[these]) for these in members[:-1]))
 
-    def bodies() -> Iterator[bytes]:
-        return (signs[these].tobytes() + details[these].tobytes() for these in members)
 
-    checksums = np.array([checksum(body) for body in bodies()], np.uint32)
-    colourless = np.array([lacks_colour(place) for place in range(len(revisions))])
-    header = pack_arrays(
-        {
-            "revisions": np.array(revisions),
-            "colourless": colourless.astype(np.uint8),
-            "colourless_counts": np.bincount(lists[colourless[details["owner"]]], minlength=len(centres)),
-            "within": within,
-            "between": between,
-            "centres": centres.astype(np.float16),
-            "counts": counts,
-            "checksums": checksums,
-        }
-    )
-    size = PREFIX.size + len(header) + signs.nbytes + details.nbytes
-    return size, chain([PREFIX.pack(len(header), checksum(header)), header], bodies())
+def _pieces(header: Arrays, lists: Iterator[tuple[NDArray[np.generic], NDArray[np.void]]]) -> list[bytes]:
+    """From each list's signs and details. What follows from those is added to the header."""
+    bodies, counts, colourless, sizes = [], [], [], np.zeros(len(header["revisions"]), np.int64)
+    for signs, details in lists:
+        bodies.append(signs.tobytes() + details.tobytes())
+        counts.append(len(details))
+        colourless.append(np.count_nonzero(header["colourless"][details["owner"]]))
+        sizes += np.bincount(details["owner"], minlength=len(sizes))
+    derived = {"counts": counts, "colourless_counts": colourless, "checksums": list(map(checksum, bodies))}
+    data = pack_arrays(header | {"sizes": sizes} | {name: np.array(values) for name, values in derived.items()})
+    return [PREFIX.pack(len(data), checksum(data)), data, *bodies]
+
+
+class _Router:
+    """Finds up to `count` unit centres from a sample of rows, and then about the nearest for any row."""
+
+    def __init__(self, sample: Floats, count: int) -> None:
+        self._axes = np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, -AXES:])
+        means = faiss.Kmeans(AXES, min(count, len(sample)), niter=5, spherical=True, min_points_per_centroid=1)
+        means.train(sample @ self._axes)
+        self._flat = np.asarray(means.centroids).T
+        lists = np.concatenate([self.lists(strip) for strip in np.array_split(sample, len(sample) // STRIP + 1)])
+        self.centres: Floats = unit(np.array([sample[lists == index].sum(axis=0) for index in np.unique(lists)]))
+        self._flat = np.ascontiguousarray((self.centres @ self._axes).T)
+
+    def lists(self, rows: Floats) -> NDArray[np.intp]:
+        nearest: NDArray[np.intp] = (rows @ self._axes @ self._flat).argmax(axis=1)
+        return nearest
 
 
 def _mix(rows: Floats, within: Floats, between: Floats) -> Floats:
@@ -93,19 +116,20 @@ def _mix(rows: Floats, within: Floats, between: Floats) -> Floats:
     return mixed.reshape(padded.shape)
 
 
-def _encode(rows: Floats, centres: Floats, owner: int) -> tuple[NDArray[np.generic], ...]:
+def _encode(rows: Floats, router: _Router, owner: int) -> tuple[NDArray[np.generic], ...]:
     """(n, bits) -> each row's list, signs and details."""
-    lists = (rows @ centres.T).argmax(axis=1)
-    own = centres[lists]
+    lists = router.lists(rows)
+    own = router.centres[lists]
     along = np.einsum("nd,nd->n", rows, own)
     rows -= own * along[:, None]
-    signs = np.sign(rows)
+    positive = rows > 0
+    signs = positive * np.float32(2) - np.float32(1)
     across = np.einsum("nd,nd->n", rows, rows) / np.maximum(np.einsum("nd,nd->n", rows, signs), 1e-9)
     along -= across * np.einsum("nd,nd->n", own, signs)  # the signs' error along the centre is known, so it is undone
     details = np.empty(len(rows), DETAILS)
     details["owner"] = owner
     details["along"], details["across"] = (np.stack([along, across * rows.shape[1] ** 0.5]) * STEPS + 0.5).clip(0, 255)
-    return lists.astype(np.uint16), np.packbits(rows > 0, axis=1), details
+    return lists.astype(np.uint16), np.packbits(positive, axis=1), details
 
 
 class Segment:
@@ -114,22 +138,23 @@ class Segment:
     def __init__(self, path: Path) -> None:
         self.path = path
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            length, expected = PREFIX.unpack(file.read(PREFIX.size).ljust(PREFIX.size, b"\xff"))
-            data = file.read(min(length, size))
-        if not data or checksum(data) != expected:
-            raise DamageError(f"{path} has a damaged header")
-        header = {name: array.copy() for name, array in unpack_arrays(data).items()}
+            size, header = os.fstat(file.fileno()).st_size, _read_header(file)
+            start = file.tell()
         self.revisions: NDArray[np.int64] = header["revisions"]
-        self.outdated = "colourless" not in header  # it serves until it is built again
+        self.outdated = not header.keys() >= {"colourless", "sizes"}  # it serves until it is built again
         self.colourless = header.get("colourless", np.zeros(len(self.revisions))) > 0
         self._counts, self._checksums = header["counts"], header["checksums"]
+        self.sizes = header.get("sizes", np.full(len(self.revisions), self._counts.sum() // len(self.revisions)))
         own = header.get("colourless_counts", np.zeros_like(self._counts))
         # A few such clips among many in colour have no centres of their own, but their atoms keep to a few lists.
         self._colourless_lists = own * self._counts.sum() >= self._counts * own.sum() / 2
-        self._mixing, self._centres = (header["within"], header["between"]), header["centres"].astype(np.float32)
+        self._mixing, centres = (header["within"], header["between"]), header["centres"].astype(np.float32)
+        self._centre_steps = (
+            np.abs(centres).max(axis=1).clip(1e-9) / 127
+        )  # a byte a value: they are all that is resident
+        self._centres = np.rint(centres / self._centre_steps[:, None]).astype(np.int8)
         self._width = self._centres.shape[1] // 8  # bytes of signs
-        self._offsets = PREFIX.size + length + np.r_[0, self._counts.cumsum()] * (self._width + DETAILS.itemsize)
+        self._offsets = start + np.r_[0, self._counts.cumsum()] * (self._width + DETAILS.itemsize)
         self._verified = np.zeros(len(self._counts), bool)
         if size != self._offsets[-1]:
             raise DamageError(f"{path} has {size} bytes, not {self._offsets[-1]}")
@@ -139,6 +164,24 @@ class Segment:
             for index in np.flatnonzero(~self._verified):
                 self._read(file.fileno(), np.array([index]))
 
+    def keeping(self, places: NDArray[np.intp]) -> list[bytes]:
+        """The pieces of a file with only these clips. Nothing is encoded again."""
+        owners = np.full(len(self.revisions), -1)
+        owners[places] = np.arange(len(places))
+
+        def kept(file: int, index: int) -> tuple[NDArray[np.uint8], NDArray[np.void]]:
+            signs, details = self._read(file, np.array([index]))
+            these = np.flatnonzero(owners[details["owner"]] >= 0)
+            details = details[these]
+            details["owner"] = owners[details["owner"]]
+            return signs.take(these, axis=0), details
+
+        self._verified[:] = False  # else damage since the last reading would get a new checksum
+        with self.path.open("rb") as file:
+            header = _read_header(file)
+            header |= {name: header[name][places] for name in ("revisions", "colourless")}
+            return _pieces(header, (kept(file.fileno(), index) for index in range(len(self._counts))))
+
     def similarities(self, parts: Floats, shares: Floats, colourless: bool = False) -> Floats:
         """(p, d) -> (p, clips): about the cosine of each clip's nearest atom, or 0 where none was come across.
 
@@ -146,7 +189,7 @@ class Segment:
         """
         rows = _mix(parts, *self._mixing)
         bits = rows.shape[1]
-        products = rows @ self._centres.T
+        products = rows @ self._centres.astype(np.float32).T * self._centre_steps
         step = QUERY_STEP / bits**0.5  # parts are of unit length
         levels = np.floor(rows / step + 4).clip(0, 7).astype(np.uint8)
         planes = np.packbits(levels[:, None] & PLANES[:, None], axis=2)
@@ -166,13 +209,24 @@ class Segment:
     def _read(self, file: int, lists: NDArray[np.intp]) -> tuple[NDArray[np.uint8], NDArray[np.void]]:
         ends = self._counts[lists].cumsum().tolist()
         signs, details = np.empty((ends[-1], self._width), np.uint8), np.empty(ends[-1], DETAILS)
-        for index, start, end in zip(lists.tolist(), [0, *ends], ends, strict=False):
-            pieces = [signs[start:end].data, details[start:end].view(np.uint8).data]
-            whole = os.preadv(file, pieces, self._offsets[index]) == self._offsets[index + 1] - self._offsets[index]
+        left, right, width, size = signs.ravel().data, details.view(np.uint8).data, self._width, DETAILS.itemsize
+        for index, offset, start, end in zip(
+            lists.tolist(), self._offsets[lists].tolist(), [0, *ends], ends, strict=False
+        ):
+            pieces = [left[start * width : end * width], right[start * size : end * size]]
+            whole = os.preadv(file, pieces, offset) == (end - start) * (width + size)
             if not whole or not (self._verified[index] or checksum(*pieces) == self._checksums[index]):
                 raise DamageError(f"{self.path} has a damaged list")
             self._verified[index] = True
         return signs, details
+
+
+def _read_header(file: BinaryIO) -> Arrays:
+    length, expected = PREFIX.unpack(file.read(PREFIX.size).ljust(PREFIX.size, b"\xff"))
+    data = file.read(min(length, os.fstat(file.fileno()).st_size))
+    if not data or checksum(data) != expected:
+        raise DamageError(f"{file.name} has a damaged header")
+    return {name: array.copy() for name, array in unpack_arrays(data).items()}
 
 
 def _hamming(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> Floats:

@@ -9,19 +9,19 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.errors import RoseError
-from rose_ros.features.protocol import Flags, Query
+from rose_ros.features.protocol import Flags, Monochrome, Query
+from rose_ros.index.runs import UNCOVERED, due, next_run
 from rose_ros.memory import index_files
-from rose_ros.memory.budget import MB, folder_size, headroom
+from rose_ros.memory.budget import folder_size, headroom
 from rose_ros.memory.database import DamageError, get_meta
 from rose_ros.memory.store import Memory
 from rose_ros.models import make_model
@@ -32,10 +32,13 @@ from rose_ros.records import Arrays, Floats
 if TYPE_CHECKING:
     from rose_ros.index.segment import Segment
 
-FILE_CLIPS, FILE_BYTES = 2_000, 80 * MB  # at most, which bounds the time and memory of one step of upkeep
+FILE_CLIPS, FILE_ATOMS = 4_000, 1_200_000  # about the most, which bounds the time and memory of one step of upkeep
 TAIL = 24  # new clips that may wait for a file
-PROBED = 330  # clips' worth of atoms that a query part looks through
-LEAST_SHARE, MOST_SHARE = 0.004, 0.1  # of all atoms
+SIZED = 64  # clips that are read to tell how many fill a file
+LIVE = 0.9  # of a file's atoms: with fewer still in the memory, it is copied without the rest to return the space
+PROBED = 2_000_000  # atoms that the parts of a query look through between them,
+LEAST_SHARE, MOST_SHARE = 0.01, 0.1  # with each within these shares of all
+USUAL = 0.8  # the quantile of a part's products with clips, under which none is believed
 COLOURLESS = 0.3  # of a clip's keyframes, for it to count as without colour; a colour camera has the odd drab view
 
 Cover = tuple["Segment", NDArray[np.intp]]  # a file, and the places of the clips that it answers for
@@ -59,7 +62,8 @@ class Shortlist:
     def estimate(self, query: Query, revisions: NDArray[np.int64]) -> Floats:
         """(n,) sorted revisions -> (n,) errors if each part took only its nearest atom, roughly. NaN where unknown."""
         covers = [(segment, mine) for segment, mine in self._covers(revisions) if len(mine)]
-        share = np.clip(PROBED / max(1, sum(len(segment.revisions) for segment, _ in covers)), LEAST_SHARE, MOST_SHARE)
+        atoms = max(1, sum(segment.sizes.sum() for segment, _ in covers))
+        share = np.clip(PROBED / len(query.parts) / atoms, LEAST_SHARE, MOST_SHARE)
         shares = share * (1 + query.weights * len(query.weights)) / 2  # heavy parts look further
         errors = np.full(len(revisions), np.nan, np.float32)
         colourless = query.colourless
@@ -78,17 +82,20 @@ class Shortlist:
         self, parts: Floats, shares: Floats, covers: list[Cover], revisions: NDArray[np.int64], colourless: bool
     ) -> tuple[Flags, Floats]:
         """Which clips the sound files cover, and (p, those clips) about each part's product with its nearest atom."""
-        nearest, known = np.zeros((len(parts), len(revisions)), np.float32), np.zeros(len(revisions), bool)
+        nearest, sizes = np.zeros((len(parts), len(revisions)), np.float32), np.zeros(len(revisions), np.int64)
         for segment, mine in covers:
             with self._skipping(segment.path):
                 places = _places(segment, revisions[mine])
                 nearest[:, mine] = segment.similarities(parts, shares, colourless)[:, places]
-                known[mine] = True
-        nearest = nearest[:, known]
+                sizes[mine] = segment.sizes[places].clip(1)
+        known = sizes > 0
         if known.any():
-            # A low value mostly means that the clip's nearest atom was in a list that was not read.
-            nearest = np.maximum(nearest, np.median(nearest[:, :: known.sum() // 2_000 + 1], axis=1, keepdims=True))
-        return known, nearest.clip(0, 0.99)
+            # A low value mostly means that the clip's nearest atom was in a list that was not read. Clips count by
+            # their atoms, since of a small one there is often none in the lists that were.
+            some = np.searchsorted(sizes.cumsum(), np.linspace(1, sizes.sum(), 2_000))
+            usual = np.quantile(nearest[:, some], USUAL, axis=1, keepdims=True)
+            np.maximum(nearest, usual, out=nearest)
+        return known, nearest[:, known].clip(0, 0.99)
 
     def maintain(self, stop: Callable[[], bool] = bool) -> None:
         """Brings the index up to date. It never deletes a clip to make room.
@@ -121,50 +128,84 @@ class Shortlist:
 
     def _step(self, newest: int, stop: Callable[[], bool]) -> bool:
         """Writes one file in place of those that it supersedes. False when there is no more to do, or no room."""
-        from rose_ros.features.dino import monochrome
-        from rose_ros.index.segment import build
-
-        with self._memory.database.read() as db:
-            uid, clip_bytes = get_meta(db, "uid"), index_files.clip_bytes(db)
+        if stop():
+            raise _Stopped
         wipes = self._memory.forgetting.wipes
         revisions, numbers, _, _ = self._memory.catalogue()
-        covers = self._covers(revisions := revisions[revisions <= newest])
-        for path in index_files.every_file(self._memory.folder) - {file.path for file, mine in covers if len(mine)}:
+        revisions = revisions[revisions <= newest]
+        covers = [cover for cover in self._covers(revisions) if len(cover[1])]
+        for path in index_files.every_file(self._memory.folder) - {segment.path for segment, _ in covers}:
             path.unlink(missing_ok=True)
-        labels = np.full(len(revisions), -1)
+        labels, sizes = np.full(len(revisions), UNCOVERED), np.zeros(len(revisions))
         for label, (segment, mine) in enumerate(covers):
-            # A file that has lost many clips is built again, to return the space.
-            if len(mine) > 0.9 * len(segment.revisions) and not segment.outdated:
-                labels[mine] = label
-        start, end = _next_run(labels, most=min(FILE_CLIPS, max(TAIL, FILE_BYTES // clip_bytes)))
-        old = [segment.path for segment, mine in covers if len(mine) and mine[0] < end and mine[-1] >= start]
-        if start == end or not self._fits((end - start) * clip_bytes, old):
+            places = _places(segment, revisions[mine])
+            sizes[mine] = segment.sizes[places]
+            if segment.outdated:
+                continue
+            labels[mine] = label
+            if sizes[mine].sum() < LIVE * segment.sizes.sum():
+                self._shed(segment, places, wipes)
+                return True
+
+        labels = labels[: due(labels, TAIL)]
+        if len(new := np.flatnonzero(labels == UNCOVERED)[:FILE_CLIPS]):
+            sizes[new] = self._sizes(numbers[new])
+        start, end = next_run(labels, np.maximum(sizes[: len(labels)] / FILE_ATOMS, 1 / FILE_CLIPS))
+        old = [segment.path for segment, mine in covers if mine[0] < end and mine[-1] >= start]
+        if start == end or not self._fits(round(sizes[start:end].sum() * index_files.ATOM_BYTES), old):
             return False
-
-        has_colour = (identity := self._memory.identity) and identity.preset == "default"  # in its rows
-
-        def stored(place: int) -> list[Arrays]:
-            if stop():
-                raise _Stopped
-            return [arrays for _, arrays in self._memory.arrays([int(numbers[start + place])]).values()]
-
-        def atoms_of(place: int) -> Floats | None:
-            return next(map(self._model.atoms, stored(place)), None)
-
-        def lacks_colour(place: int) -> bool:
-            mapped = [arrays for arrays in stored(place) if has_colour and "grids" in arrays]
-            return any(monochrome.in_clip(self._model, arrays).mean() >= COLOURLESS for arrays in mapped)
-
-        covered = revisions[start:end].tolist()
-        size, pieces = build(covered, atoms_of, lacks_colour)
-        if not size or not self._fits(size, old):
+        pieces = self._build(revisions[start:end], numbers[start:end], stop)
+        if not pieces or not self._fits(sum(map(len, pieces)), old):
             return False
-        with self._memory.database.write():  # a `forget` either ends before this, or finds the file and deletes it
-            if self._memory.forgetting.wipes == wipes:
-                self._replace(old, index_files.name(uid, covered), pieces)
+        self._commit(old, revisions[start:end].tolist(), pieces, wipes)
         return True
 
-    def _replace(self, old: list[Path], name: str, pieces: Iterable[Any]) -> None:
+    def _shed(self, segment: "Segment", places: NDArray[np.intp], wipes: int) -> None:
+        """Copies a file with only these clips. Its centres still owe something to the others, so its name keeps its
+        first and last revision, by which `forget` finds it."""
+        pieces = []
+        with self._skipping(segment.path):
+            pieces = segment.keeping(places)
+        span = index_files.listing(self._memory.folder, self._memory.database.meta("uid")).get(segment.path)
+        if pieces and span:
+            self._commit([segment.path], [span[0], *segment.revisions[places[1:-1]].tolist(), span[1]], pieces, wipes)
+
+    def _sizes(self, numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+        """About how many atoms each clip has, going by a few of them."""
+        places = np.unique(np.linspace(0, len(numbers) - 1, SIZED).astype(int))
+        sizes = [0 if (atoms := self._atoms(number)) is None else len(atoms) for number in numbers[places]]
+        return np.interp(np.arange(len(numbers)), places, sizes)
+
+    def _stored(self, number: int) -> Arrays | None:
+        return next((arrays for _, arrays in self._memory.arrays([int(number)]).values()), None)
+
+    def _atoms(self, number: int) -> Floats | None:
+        return self._model.atoms(arrays) if (arrays := self._stored(number)) else None
+
+    def _build(self, revisions: NDArray[np.int64], numbers: NDArray[np.int64], stop: Callable[[], bool]) -> list[bytes]:
+        from rose_ros.index.segment import build
+
+        monochrome = monochrome_of(identity.preset) if (identity := self._memory.identity) else None
+
+        def number(place: int) -> int:
+            if stop():
+                raise _Stopped
+            return int(numbers[place])
+
+        def lacks_colour(place: int) -> bool:
+            if not monochrome or "grids" not in (arrays := self._stored(number(place)) or {}):
+                return False
+            return bool(monochrome.in_clip(self._model, arrays).mean() >= COLOURLESS)
+
+        return build(revisions.tolist(), lambda place: self._atoms(number(place)), lacks_colour)
+
+    def _commit(self, old: list[Path], revisions: list[int], pieces: list[bytes], wipes: int) -> None:
+        # A `forget` either ends before this, or finds the file and deletes it.
+        with self._memory.database.write() as db:
+            if self._memory.forgetting.wipes == wipes:
+                self._replace(old, index_files.name(get_meta(db, "uid"), revisions), pieces)
+
+    def _replace(self, old: list[Path], name: str, pieces: list[bytes]) -> None:
         for path in old:  # first, since the budget has no room for both
             path.unlink(missing_ok=True)
         draft = self._folder / f"draft{index_files.SUFFIX}"
@@ -214,6 +255,15 @@ class Shortlist:
                 path.unlink()
 
 
+def monochrome_of(preset: str) -> Monochrome | None:
+    """What tells its keyframes without colour, without loading its front end. None if its rows have no colour."""
+    if preset == "paper":
+        return None
+    from rose_ros.features.dino import monochrome
+
+    return monochrome
+
+
 def refresh(memory: Memory, verify: bool = False) -> int:
     """`Shortlist.maintain` with the memory's own model. With `verify`, says how many damaged files it replaced."""
     identity = memory.identity
@@ -248,20 +298,3 @@ def _alone(folder: Path, stop: Callable[[], bool]) -> Iterator[None]:
 
 def _places(segment: "Segment", revisions: NDArray[np.int64]) -> NDArray[np.intp]:
     return np.searchsorted(segment.revisions, revisions)
-
-
-def _next_run(labels: NDArray[np.int64], most: int) -> tuple[int, int]:
-    """(n,) the file of each clip, or -1 -> the clips of the next file to build.
-
-    It takes in neighbours that are not much larger, so small files are few and a clip is encoded only a few times.
-    """
-    edges = np.flatnonzero(np.diff(labels, prepend=-2, append=-2)).tolist()
-    runs = list(pairwise(edges))
-    for index, (start, end) in enumerate(runs):
-        if labels[start] < 0 and (end < len(labels) or end - start >= TAIL):
-            for earlier, _ in reversed(runs[:index]):
-                if start - earlier > 2 * (end - start) or end - earlier > most:
-                    break
-                start = earlier
-            return start, min(end, start + most)
-    return 0, 0

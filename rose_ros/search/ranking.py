@@ -5,7 +5,7 @@ import math
 import threading
 from bisect import insort
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, compress, islice
 
 import numpy as np
@@ -21,7 +21,8 @@ from rose_ros.records import Arrays, Clip, Floats, Scope
 
 BATCH = 4  # clips at a time: more would fall out of the cache
 SURE = 10  # the shortlist is followed until this many best clips are settled,
-LEAST, MOST = 30, 270  # for at least and at most this many clips beyond those asked for
+LEAST, MOST = 30, 400  # for at least and at most this many clips beyond those asked for
+MOST_AT = 10_000  # clips; from there MOST grows with the root of their number, as more of them nearly tie
 DEVIATIONS = 3.5  # standard deviations by which a clip may be better than its estimate
 MOST_NEWEST = 600  # clips that `newest` tries beyond those
 
@@ -33,6 +34,15 @@ class Ranked:
     error: float
 
 
+@dataclass
+class _Asked:
+    """What is known for one query, since a search ranks with it again and again, each time for more clips."""
+
+    query: Query
+    errors: dict[int, float] = field(default_factory=dict)  # by revision
+    estimates: tuple[NDArray[np.int64], Floats] = field(default=(np.zeros(0, np.int64), np.zeros(0, np.float32)))
+
+
 class Ranker:
     """Keep one for as long as the memory is searched. Safe to share between threads."""
 
@@ -42,30 +52,37 @@ class Ranker:
         self._shortlist = Shortlist(memory, model)
         self._upkeep = threading.Thread()
         self._closed = False
+        self._last = threading.local()
 
     def rank(self, query: Query, scope: Scope, count: int) -> list[Ranked]:
         """The `count` clips with the least error, best first."""
-        revisions, numbers, _, _ = self.memory.catalogue(scope)
-        estimates = self._estimate(query, revisions, count)
-        unknown = (found for _, found in self._score(query, numbers, np.flatnonzero(np.isnan(estimates))))
-        likely = (found for _, found in self._follow(query, numbers, estimates, count))
+        asked, clips = self._recall(query), self.memory.catalogue(scope)
+        estimates = self._estimate(asked, clips[0], count)
+        unknown = (found for _, found in self._score(asked, clips, np.flatnonzero(np.isnan(estimates))))
+        likely = (found for _, found in self._follow(asked, clips, estimates, count))
         return heapq.nsmallest(count, chain(unknown, likely), key=lambda found: (found.error, found.clip.id))
 
     def newest(self, query: Query, scope: Scope, count: int, below: float) -> list[Ranked]:
         """The newest `count` clips whose error is under `below`, newest first."""
-        revisions, numbers, _, ends = self.memory.catalogue(scope)
-        estimates = self._estimate(query, revisions, count)
-        best = dict(self._follow(query, numbers, estimates, count))
+        asked, clips = self._recall(query), self.memory.catalogue(scope)
+        revisions, numbers, _, ends = clips
+        estimates = self._estimate(asked, revisions, count)
+        best = dict(self._follow(asked, clips, estimates, count))
         error_bound = _error_bound([found.error - estimates[place] for place, found in best.items()])
         order = np.lexsort((numbers, ends))[::-1]
         worth = order[estimates[order] + error_bound < below][: count + MOST_NEWEST]
         tried = np.isnan(estimates)
         tried[[*worth, *(place for place, found in best.items() if found.error < below)]] = True
-        scored = (found for _, found in self._score(query, numbers, order[tried[order]]))
+        scored = (found for _, found in self._score(asked, clips, order[tried[order]]))
         return list(islice((found for found in scored if found.error < below), count))
 
     def score(self, query: Query, numbers: Sequence[int]) -> list[Ranked]:
-        return [found for _, found in self._score(query, np.array(numbers, np.int64), np.arange(len(numbers)))]
+        ranked: list[Ranked] = []
+        for start in range(0, len(numbers), BATCH):
+            stored = self.memory.arrays(numbers[start : start + BATCH])
+            errors = self._errors(query, [arrays for _, arrays in stored.values()]).tolist()
+            ranked += map(Ranked, (clip for clip, _ in stored.values()), stored, errors)
+        return ranked
 
     def maintain(self) -> None:
         """Brings the index up to date now. A small memory, or one whose model has no atoms, has none."""
@@ -83,25 +100,38 @@ class Ranker:
         if self._upkeep.is_alive():
             self._upkeep.join()
 
-    def _estimate(self, query: Query, revisions: NDArray[np.int64], count: int) -> Floats:
+    def _recall(self, query: Query) -> _Asked:
+        asked: _Asked | None = getattr(self._last, "asked", None)
+        if asked is None or asked.query is not query:
+            asked = self._last.asked = _Asked(query)
+        return asked
+
+    def _estimate(self, asked: _Asked, revisions: NDArray[np.int64], count: int) -> Floats:
         """(n,) -> (n,); NaN for the clips to be scored in any case."""
         if len(revisions) <= max(MIN_CLIPS, count + LEAST):
             return np.full(len(revisions), np.nan, np.float32)
-        estimates = self._shortlist.estimate(query, revisions)
-        if np.isnan(estimates).sum() >= TAIL:
-            self.keep_up()
+        earlier, values = asked.estimates
+        estimates = np.full(len(revisions), np.nan, np.float32)
+        _, here, there = np.intersect1d(revisions, earlier, assume_unique=True, return_indices=True)
+        estimates[here] = values[there]
+        if np.isnan(estimates).sum() >= 2 * TAIL:  # a whole tail may have no estimate, and another may have come since
+            estimates = self._shortlist.estimate(asked.query, revisions)
+            asked.estimates = revisions, estimates
+            if np.isnan(estimates).sum() >= TAIL:
+                self.keep_up()
         return estimates
 
     def _follow(
-        self, query: Query, numbers: NDArray[np.int64], estimates: Floats, count: int
+        self, asked: _Asked, clips: NDArray[np.int64], estimates: Floats, count: int
     ) -> Iterator[tuple[int, Ranked]]:
         """Scores clips in the order of their estimates, until the next could not be among the best."""
         known = np.flatnonzero(~np.isnan(estimates))
-        if len(known) > count + MOST:
-            known = known[np.argpartition(estimates[known], count + MOST)[: count + MOST]]
+        most = count + round(MOST * max(1, len(known) / MOST_AT) ** 0.5)
+        if len(known) > most:
+            known = known[np.argpartition(estimates[known], most)[:most]]
         errors: list[float] = []
         misses: list[float] = []
-        for place, found in self._score(query, numbers, known[np.argsort(estimates[known], kind="stable")]):
+        for place, found in self._score(asked, clips, known[np.argsort(estimates[known], kind="stable")]):
             yield place, found
             insort(errors, found.error)
             misses.append(found.error - estimates[place])
@@ -109,16 +139,17 @@ class Ranker:
             if enough and estimates[place] + _error_bound(misses) > errors[min(count, SURE) - 1]:
                 return
 
-    def _score(
-        self, query: Query, numbers: NDArray[np.int64], places: NDArray[np.intp]
-    ) -> Iterator[tuple[int, Ranked]]:
-        """Each of the places in `numbers` with its clip's exact error, but for clips that are gone or damaged."""
+    def _score(self, asked: _Asked, clips: NDArray[np.int64], places: NDArray[np.intp]) -> Iterator[tuple[int, Ranked]]:
+        """Each of the places in a catalogue with its clip's exact error, but for clips that are gone or damaged."""
         for start in range(0, len(places), BATCH):
-            place_of = {int(numbers[place]): int(place) for place in places[start : start + BATCH]}
-            if stored := self.memory.arrays(list(place_of)):
-                errors = self._errors(query, [arrays for _, arrays in stored.values()])
-                for (number, (clip, _)), error in zip(stored.items(), errors.tolist(), strict=True):
-                    yield place_of[number], Ranked(clip, number, error)
+            batch = places[start : start + BATCH]
+            revisions, numbers = clips[:2, batch].tolist()
+            stored = self.memory.arrays(numbers)
+            there = [one for one in zip(batch.tolist(), revisions, numbers, strict=True) if one[2] in stored]
+            if new := {revision: stored[number][1] for _, revision, number in there if revision not in asked.errors}:
+                asked.errors.update(zip(new, self._errors(asked.query, list(new.values())).tolist(), strict=True))
+            for place, revision, number in there:
+                yield place, Ranked(stored[number][0], number, asked.errors[revision])
 
     def _errors(self, query: Query, clips: list[Arrays]) -> Floats:
         """A clip with colour in only some keyframes gets the lesser of its errors with colour and without."""

@@ -1,12 +1,14 @@
+import os
 import shutil
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
 from rose_ros.features.protocol import Query
 from rose_ros.index import segment, shortlist
+from rose_ros.index.runs import next_run
 from rose_ros.memory import Memory, rows
 from rose_ros.memory.check import check
 from rose_ros.models import make_model
@@ -123,6 +125,17 @@ def test_the_shortlist_finds_the_exact_top_ten_from_few_clips(ranker, model, rec
     assert model.scored < 10 * CLIPS / 4
 
 
+def test_ranking_again_for_more_clips_scores_no_clip_twice_but_sees_what_has_changed(memory, ranker, model, recordings):
+    asked = query(50)
+    assert ids(ranker.rank(asked, ALL, 1)) == [50]
+    everything = ranker.rank(asked, ALL, CLIPS)
+    assert [one.error for one in everything] == pytest.approx(np.sort(exact(recordings, asked)), abs=1e-5)
+    assert model.scored == CLIPS
+    memory.put(recording(50, like=5_000))
+    memory.put(recording(51, like=50))
+    assert ids(ranker.rank(asked, ALL, 1)) == [51]
+
+
 def test_a_narrow_filter_is_exact_and_a_wide_one_is_obeyed(ranker, model, recordings):
     narrow = ranker.rank(query(7), Scope(since=300 * SECOND, until=349 * SECOND), 50)
     assert (ids(narrow), model.scored) == ((300 + np.argsort(exact(recordings[300:350], query(7)))).tolist(), 50)
@@ -211,6 +224,100 @@ def test_the_index_follows_eviction_within_the_budget(memory, ranker, model):
     assert len(index(memory)) <= 4
     assert ids(ranker.rank(query(650), ALL, 1)) == [650]
     assert model.scored < 100
+
+
+def first_file(memory):
+    return min(map(segment.Segment, index(memory)), key=lambda file: file.revisions[0])
+
+
+def thinned(n):
+    return replace(recording(n), arrays=MODEL.learn(features(n)[:4]))
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The revisions of the clips that are encoded from here on."""
+    build, revisions = segment.build, []
+    monkeypatch.setattr(segment, "build", lambda *given: revisions.extend(given[0]) or build(*given))
+    return revisions
+
+
+def test_a_file_sheds_lost_clips_without_encoding_the_rest_again(memory, ranker, encoded):
+    before, revisions = sum(path.stat().st_size for path in index(memory)), memory.catalogue()[0]
+    file = first_file(memory)
+    asked, everywhere = query(7).parts, np.ones(4)
+    expected = file.similarities(asked, everywhere)[:, 1::2]
+    with memory.database.write() as db:
+        for number in memory.catalogue()[1, : len(file.revisions) : 2].tolist():
+            rows.delete(db, number)
+    ranker.maintain()
+    shrunk = first_file(memory)
+    assert (encoded, shrunk.revisions.tolist()) == ([], revisions[1 : len(file.revisions) : 2].tolist())
+    np.testing.assert_allclose(shrunk.similarities(asked, everywhere), expected, atol=1e-5)
+    assert sum(path.stat().st_size for path in index(memory)) < before
+
+
+def test_forgetting_a_clip_deletes_a_file_that_has_shed_it(memory, ranker):
+    oldest, count = memory.catalogue()[0, 0], first_file(memory).sizes.size
+    for n in range(count - 40, count):
+        memory.put(thinned(n))
+    ranker.maintain()
+    memory.forget([str(count - 1)])
+    assert all(oldest not in segment.Segment(path).revisions for path in index(memory))
+
+
+def test_damage_is_not_copied_into_a_file_that_shrinks(memory, ranker, encoded):
+    ranker._shortlist.verify()
+    path = first_file(memory).path
+    status = path.stat()
+    path.write_bytes(path.read_bytes()[:-50] + bytes(50))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))  # as a failing disk would leave it
+    with memory.database.write() as db:
+        for number in memory.catalogue()[1, :50].tolist():
+            rows.delete(db, number)
+    ranker.maintain()
+    assert memory.catalogue()[0, 0] in encoded
+
+
+def test_the_index_keeps_up_with_old_clips_that_are_thinned(memory, ranker, model, encoded, monkeypatch):
+    monkeypatch.setattr(shortlist, "FILE_CLIPS", 1_000)
+    monkeypatch.setattr(shortlist, "FILE_ATOMS", 250 * 24)
+    for first in range(100, 500, 50):
+        with memory.database.write() as db:
+            for n in range(first, first + 50):
+                rows.write(db, thinned(n), 1_700_000_000)
+        ranker.maintain()
+    files = [segment.Segment(path) for path in index(memory)]
+    assert len(files) <= 4 and len(encoded) < 4 * 400
+    assert sum(file.sizes.sum() for file in files) <= (200 * 24 + 400 * 4) / shortlist.LIVE
+    assert [ids(ranker.rank(query(n), ALL, 1)) for n in (50, 150, 450, 550)] == [[50], [150], [450], [550]]
+    assert model.scored < CLIPS
+
+
+def test_a_file_holds_more_clips_if_they_are_small(memory, ranker, monkeypatch):
+    monkeypatch.setattr(shortlist, "FILE_CLIPS", 1_000)
+    monkeypatch.setattr(shortlist, "FILE_ATOMS", 100 * 24)
+    with memory.database.write() as db:
+        for n in range(400):
+            rows.write(db, thinned(n), 1_700_000_000)
+    shutil.rmtree(memory.folder / "index")
+    ranker.maintain()
+    files = [segment.Segment(path) for path in index(memory)]
+    assert max(file.sizes.sum() for file in files) < 1.1 * shortlist.FILE_ATOMS
+    assert max(len(file.revisions) for file in files) > 350
+
+
+@pytest.mark.parametrize(
+    ("labels", "loads", "run"),
+    [
+        ([0, 1, -1], [0.5, 0.1, 0.1], (1, 3)),
+        ([0, -1, -1, -1], [0.9, 0.5, 0.5, 0.5], (1, 3)),
+        ([0, 1, 2], [0.2, 0.2, 1.0], (0, 2)),
+        ([0, 1, 2], [0.4, 0.4, 0.1], (0, 0)),
+    ],
+)
+def test_a_run_takes_in_small_neighbours_and_no_large_ones(labels, loads, run):
+    assert next_run(np.array(labels), np.array(loads)) == run
 
 
 def test_upkeep_never_takes_a_memory_past_its_budget(memory, ranker):
