@@ -7,18 +7,24 @@ those objects are only in the real clips, which are hidden unchanged among the f
 """
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from rose_ros.memory import rows
 from rose_ros.models.dictionary import Dictionary
 from rose_ros.recording.atom_map import AtomMap
-from rose_ros.records import SECOND, Clip, Keyframe, Pose, Recording, Viewpoint
+from rose_ros.records import SECOND, Clip, Keyframe, Pose, Recording, Scope, Viewpoint
+from rose_ros.search.effort import PHOTOS
+from rose_ros.search.views import load_views
+from rose_ros.settings import Settings
 
 CODES = ("codes", "fine_codes")  # the dictionary's arrays that have a row for each atom
 CLIP_S = 15
 CAMERAS = ("/front", "/left", "/right", "/back")
 FLOOR_M = 100  # the side of the square that the clips are spread over
+ROOMY = Settings(budget_mb=1e6)
+TOP, ASKED = 10, PHOTOS.pools[0]  # clips: the best, which are to be found; and those that a search first ranks
 
 
 class Maker:
@@ -76,3 +82,44 @@ class Maker:
             traded = self.random.integers(256, size=own.shape, dtype=np.uint8) < share
             varied[name] = own ^ (own ^ self.pool[name][donors]) * traded
         return varied
+
+
+def prepared(front_end, photos):
+    """Their queries, as a search ranks with them."""
+    return [front_end.prepare(front_end.query(load_views(photo))) for photo in photos]
+
+
+def timed(call, items):
+    """The mean milliseconds of CPU for each item, and the results."""
+    began = time.process_time()
+    results = [call(item) for item in items]
+    return round((time.process_time() - began) * 1e3 / len(results), 1), results
+
+
+def exact_errors(ranker, queries, known):
+    """Each clip's number -> (queries,) errors, from every atom. `known` has those of a smaller memory."""
+    parts, ends = np.concatenate([q.parts for q in queries]), np.cumsum([len(q.parts) for q in queries])
+    weights, model = np.concatenate([q.weights for q in queries]), ranker.model
+    in_colour = [query.colourless.only for query in queries if query.colourless and query.colourless.only]
+    grey = [n for n, query in enumerate(queries) if query.colourless and not query.colourless.only]
+
+    def errors(number):
+        arrays = ranker.memory.arrays([number])[number][1]
+        found = np.add.reduceat(model.errors([arrays], parts)[0] * weights, [0, *ends[:-1]])
+        for n in range(len(queries)) if in_colour and in_colour[0].in_clip(model, arrays).any() else grey:
+            found[n] = ranker.score(queries[n], [number])[0].error
+        return found
+
+    return {
+        number: known[number] if number in known else errors(number) for number in ranker.memory.catalogue()[1].tolist()
+    }
+
+
+def recall(ranker, queries, exact, count=ASKED):
+    """Milliseconds for a ranking, and the share of the exact best that is in it."""
+    numbers, errors = np.array(list(exact)), np.array(list(exact.values()))
+    best = [set(numbers[column[:TOP]]) for column in np.argsort(errors, axis=0).T]
+    # Copies, since a ranker keeps what it knows of its last query.
+    milliseconds, found = timed(lambda query: ranker.rank(replace(query), Scope(), count), queries)
+    hits = [len(top & {one.number for one in ranked}) for top, ranked in zip(best, found, strict=False)]
+    return milliseconds, round(float(np.mean(hits)) / TOP, 3)
