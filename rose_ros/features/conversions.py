@@ -6,6 +6,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+FIELD = b"\x32\x40"  # see `seal`
+BLOCK = 1 << 18  # bytes
+
 
 def cached(name: str) -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "rose_ros" / name
@@ -21,16 +24,20 @@ def seal(model: bytes | memoryview) -> bytes:
 
     A conversion's bytes depend on the versions of NumPy and onnx, so its hash cannot be pinned.
     """
-    return b"\x32\x40" + hashlib.sha256(model).hexdigest().encode()
+    return FIELD + hashlib.sha256(model).hexdigest().encode()
 
 
 def _is_sealed(path: Path) -> bool:
+    """A block at a time, since a model may have over 100 MB."""
+    checksum = hashlib.sha256()
     try:
-        data = memoryview(path.read_bytes())
+        with path.open("rb") as file:
+            length = os.fstat(file.fileno()).st_size - len(seal(b""))
+            for start in range(0, length, BLOCK):
+                checksum.update(file.read(min(BLOCK, length - start)))
+            return file.read() == FIELD + checksum.hexdigest().encode()
     except OSError:
         return False
-    length = len(seal(b""))
-    return data[-length:] == seal(data[:-length])
 
 
 def write(path: Path, content: Path | bytes) -> None:
