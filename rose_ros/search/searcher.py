@@ -129,7 +129,7 @@ class _Search:
         self._asked = 0  # clips, of the ranking
         self._ranking: list[Ranked] = []
         self._errors: list[float] = []  # of the clips that are seen
-        self._counted = 0  # confirmed leads, when those and the sites were last brought up to date
+        self._counted = -1  # studies, when those and the sites were last brought up to date
         self._wanted = min(request.top_k, LATEST_CLIPS) if request.latest else request.top_k  # clips for each place
         self.footage = self._unplaced = False
 
@@ -193,9 +193,11 @@ class _Search:
     def _adds_nothing(self, one: Candidate, lead: Lead) -> bool:
         """A weak spot in a clip that is seen still counts if it could be a second such object, or a second ray."""
         evidence = self._evidence
-        if self._counted != len(self._verification.confirmed):
-            self._counted, self._errors = len(self._verification.confirmed), [one.error for one in evidence.seen()]
+        if self._counted != self._verification.studies:
+            self._counted, self._errors = self._verification.studies, [one.error for one in evidence.seen()]
             evidence.group()
+        if not self._errors:
+            return False
         if self._is_long_shot(one, lead):
             return True
         if not (view := one.view(lead)):
@@ -205,10 +207,8 @@ class _Search:
         return one in clips or len(clips) >= self._wanted
 
     def _is_long_shot(self, one: Candidate, lead: Lead) -> bool:
-        if not (self._errors and self._quick):
-            return False
         handicap = min(HANDICAP, ERROR_WEIGHT * (one.error - min(self._errors)))
-        return lead.look.odds < (STUDY if lead.look.steps else GLANCE + handicap)
+        return self._quick > 0 and lead.look.odds < (STUDY if lead.look.steps else GLANCE + handicap)
 
     def _is_full(self) -> bool:
         """Whether as many clips are seen as were asked for. The newest may be any, so `latest` never has enough."""

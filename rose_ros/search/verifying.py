@@ -64,7 +64,7 @@ class Verification:
         self.verifier, self._min_confidence, self._after_step = verifier, min_confidence, after_step
         self.repeats = 0  # leads that waited or were settled as near-duplicates
         self.looks, self.highest = 0, 0.0  # steps taken, and the highest confidence of a finished look
-        self.confirmed: list[Lead] = []  # by `follow`, each by itself
+        self.studies = 0  # looks that `follow` has finished, which alone can confirm
         self.lacks_pictures = False  # some likely spot has none
         self._looked: list[Lead] = []
         self.picture = lru_cache(PICTURES)(lambda footage, keyframe: footage.picture(keyframe))
@@ -136,7 +136,7 @@ class Verification:
             self._looked.append(lead)
         lead.look = self._heeding(lead.footage, lead.spot, look)
         lead.open = lead.look.promising
-        self.confirmed += [lead] if self.judge([lead]).seen else []
+        self.studies += lead.look.final
         return True
 
     def _look(self, footage: Footage, keyframe: int, before: Look) -> Look | None:
