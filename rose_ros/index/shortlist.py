@@ -36,8 +36,8 @@ FILE_CLIPS, FILE_ATOMS = 4_000, 1_200_000  # about the most, which bounds the ti
 TAIL = 24  # new clips that may wait for a file
 SIZED = 64  # clips that are read to tell how many fill a file
 LIVE = 0.9  # of a file's atoms: with fewer still in the memory, it is copied without the rest to return the space
-PROBED = 2_000_000  # atoms that the parts of a query look through between them,
-LEAST_SHARE, MOST_SHARE = 0.01, 0.1  # with each within these shares of all
+PROBED = 5_000_000  # atoms that the parts of a query look through between them,
+LEAST_SHARE, MOST_SHARE = 0.02, 0.1  # with each within these shares of all
 USUAL = 0.8  # the quantile of a part's products with clips, under which none is believed
 COLOURLESS = 0.3  # of a clip's keyframes, for it to count as without colour; a colour camera has the odd drab view
 

@@ -21,7 +21,7 @@ from rose_ros.records import Arrays, Clip, Floats, Scope
 
 BATCH = 4  # clips at a time: more would fall out of the cache
 SURE = 10  # the shortlist is followed until this many best clips are settled,
-LEAST, MOST = 30, 400  # for at least and at most this many clips beyond those asked for
+LEAST, MOST = 30, 500  # for at least and at most this many clips beyond those asked for
 MOST_AT = 10_000  # clips; from there MOST grows with the root of their number, as more of them nearly tie
 DEVIATIONS = 3.5  # standard deviations by which a clip may be better than its estimate
 MOST_NEWEST = 600  # clips that `newest` tries beyond those
