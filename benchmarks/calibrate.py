@@ -75,7 +75,7 @@ def examples(rose, split, question, take_looks):
     for (one, spot), looks in zip(spots, take_looks(verifier, spots[:SPOTS]), strict=False):
         shown = question.shown.get(Path(one.clip.source).name, [])
         for step, look in zip(STEPS, looks, strict=False):
-            sighting = one.sighting(spot.keyframe, look.area, False, False)
+            sighting = one.sighting(spot.keyframe, look.area)
             match = {"box": sighting.box, "offset_s": (sighting.stamp - one.clip.origin) / SECOND}
             right = is_located(match, shown, split.fps)
             if right or split.strict or not shown:  # otherwise the labels do not say

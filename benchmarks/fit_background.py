@@ -29,7 +29,7 @@ PASTED, WIDTHS = 10, (22, 100)  # objects on each collage, and their size in px
 
 def regions(front_end, image):
     (whole,) = front_end.describe([image])
-    offers = best_windows(image, whole, np.ones(len(whole.rows), np.float32))
+    offers = best_windows(image, np.ones(whole.layout.shape, np.float32))
     zoomed = front_end.zoom(image, [next(offers)[1] for _ in range(WINDOWS)])
     return np.concatenate([window.rows for window in (whole, *zoomed)])
 

@@ -1,6 +1,6 @@
 """Fits the PCA-whitening that the `paper` preset ships, on the keyframes of unlabelled videos.
 
-    python benchmarks/fit_whitening.py ../shared/walk/walk.mp4 ../shared/bench/dev/clips/*.mp4
+    python benchmarks/fit_whitening.py WALK/walk.mp4 DEV/clips/*.mp4
 
 A new whitening changes the preset's fingerprint, so memories made with the old one are refused.
 """

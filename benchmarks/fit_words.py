@@ -47,7 +47,7 @@ def masks(window, area, shape):
 def pairs(front_end, siglip, image):
     """Regions, SigLIP's embeddings of them, and whether each is from a zoomed window."""
     (whole,) = front_end.describe([image])
-    offers = best_windows(image, whole, front_end.objectness(whole) ** 0.5)
+    offers = best_windows(image, front_end.objectness(whole)[whole.layout] ** 0.5)
     best = [next(offers)[1] for _ in range(8)]
     part = pixels.box_area(pixels.frame_box(best[0], FINE, least=FINE[0] * PART), FINE)
     within = [area for area in best if pixels.overlap(area, part) > 0.6 * pixels.overlap(area, area)][:WINDOWS]

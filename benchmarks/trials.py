@@ -34,7 +34,7 @@ def shots_of(frames, fps):
 def record(rose, films, fps):
     """Adds (source's name, frames) pairs as `rose index` would add videos."""
     rose.memory.adopt(rose.pipeline.identity)
-    learner = partial(replay.Learner, rose.pipeline, rose.memory.has)
+    learner = partial(replay.Learner, rose.pipeline, rose.memory.has, rose.pipeline.record_into(rose.memory))
     for name, frames in films:
         for step in replay.cut(Source("video", Path(name), ()), taken(frames, fps), rose.settings, learner):
             if isinstance(step, Recording):

@@ -23,7 +23,7 @@
     standoff: 0.7         # metres from a goal to the object
 
     # The memory keeps these two once they are given. A new one starts with the values below.
-    # budget_mb: 2000.0   # the oldest clips go first
+    # budget_mb: 2000.0   # repeated footage goes first, then the oldest
     # min_free_mb: 200.0  # disk left for others
     max_age_days: 0.0     # 0: no limit
 

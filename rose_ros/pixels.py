@@ -51,6 +51,12 @@ def frame_box(
     return x, y, max(1, min(size[0], x_end) - x), max(1, min(size[1], y_end) - y)
 
 
+def centred(middle: Sequence[float], size: Sequence[float]) -> Area:
+    """The area of that size whose middle is nearest to `middle`, within the image. All are fractions of it."""
+    left, top = (min(max(0, at - side / 2), 1 - side) for at, side in zip(middle, size, strict=True))
+    return left, top, left + size[0], top + size[1]
+
+
 def box_area(box: Box, size: tuple[int, int]) -> Area:
     x, y, width, height = box
     return x / size[0], y / size[1], (x + width) / size[0], (y + height) / size[1]
@@ -60,6 +66,13 @@ def area_in(part: Area, outer: Area) -> Area:
     """`part`, given as fractions of `outer`, as fractions of the image and within it."""
     corner, size = np.array(outer[:2]), np.subtract(outer[2:], outer[:2])
     left, top, right, bottom = (corner + np.reshape(part, (2, 2)) * size).clip(0, [[0.999], [1]]).ravel().tolist()
+    return left, top, right, bottom
+
+
+def area_within(part: Area, outer: Area) -> Area:
+    """The inverse of `area_in`."""
+    corner, size = np.array(outer[:2]), np.subtract(outer[2:], outer[:2])
+    left, top, right, bottom = ((np.reshape(part, (2, 2)) - corner) / size).ravel().tolist()
     return left, top, right, bottom
 
 

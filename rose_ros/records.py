@@ -104,6 +104,10 @@ class Keyframe:
     viewpoint: Viewpoint = Viewpoint()
     picture: bytes = b""  # empty when pictures are off
     detections: tuple[Detection, ...] = ()
+    # Only where it has a picture and went through the network in full: what the view is recognised by later, and the
+    # setting that it was zoomed with.
+    thumbnail: bytes = b""
+    detail: float = 0.0
 
 
 @dataclass(frozen=True)

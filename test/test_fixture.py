@@ -1,8 +1,10 @@
 """A memory of each format, which every later version must open whole. Never write one again; add another beside it.
 
-Both hold the clips "cup" and "park", and the cup taught as "blue mug". The first also has a clip of bricks, which the
-second has forgotten. Their pictures are of photos that scikit-image ships: by SpaceX (public domain), and Rachel
-Michetti, Lav Varshney and CC0Textures (CC0).
+All hold the clips "cup" and "park", and the cup taught as "blue mug". The first also has a clip of bricks, which the
+second has forgotten. In the third, "cup" is thinned, since a later clip repeats the rest of it.
+
+Their pictures are of photos that scikit-image ships: by SpaceX (public domain), and Rachel Michetti, Lav
+Varshney and CC0Textures (CC0).
 """
 
 import shutil
@@ -17,7 +19,7 @@ from rose_ros.memory.merge import merge
 from rose_ros.memory.schema import FORMAT
 from rose_ros.records import SECOND
 
-CLIPS = {1: 3, 2: 2}  # by format
+CLIPS = {1: 3, 2: 2, 3: 3}  # by format
 each_format = pytest.mark.parametrize("version", range(1, FORMAT + 1))
 
 
@@ -64,3 +66,10 @@ def test_format_2_keeps_depth_detections_holes_and_aliases(rose):
     assert rose.memory.keyframes("cup")[0].detections
     spans = rose.memory.searched(Scope(camera="copy.mp4"))
     assert [(start // SECOND % 100, end // SECOND % 100) for start, end in spans] == [(10, 11), (13, 14)]
+
+
+@pytest.mark.parametrize("version", [3])
+def test_format_3_keeps_thumbnails_and_what_was_dropped(rose):
+    kept = {Path(clip.source).stem: rose.memory.keyframes(clip.id) for clip in rose.clips()}
+    assert len(kept["cup"]) < len(kept["launchpad"]) and kept["park"][0].thumbnail
+    assert rose.memory.reviews.hide(Scope(camera="cup.mp4")) and not rose.memory.reviews.hide(Scope())

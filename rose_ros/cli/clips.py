@@ -7,12 +7,13 @@ import typer
 
 from rose_ros.cli.answers import clip_json, show_source
 from rose_ros.cli.options import Json, Robot, Yes, open_memory, reach, with_scope, with_settings
-from rose_ros.cli.terminal import complain, confirm, count, say, say_json, table
+from rose_ros.cli.terminal import complain, confirm, say, say_json, table
 from rose_ros.cli.times import show_length, show_span
 from rose_ros.errors import RoseError
 from rose_ros.limits import MAX_TOP_K
 from rose_ros.records import SECOND, Scope
 from rose_ros.settings import Settings
+from rose_ros.wording import count
 
 if TYPE_CHECKING:
     from rose_ros.api import Rose

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from rose_ros.cli.options import Json, with_settings
-from rose_ros.cli.terminal import count, say, say_json
+from rose_ros.cli.terminal import say, say_json
 from rose_ros.errors import needs
 from rose_ros.settings import Settings
+from rose_ros.wording import count
 
 
 @with_settings("record")

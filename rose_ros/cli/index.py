@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from rose_ros.cli.options import Yes, with_settings
-from rose_ros.cli.terminal import complain, confirm, count, progress_bar, say
+from rose_ros.cli.terminal import complain, confirm, progress_bar, say
 from rose_ros.settings import Settings
+from rose_ros.wording import count
 
 
 @with_settings("record")
@@ -35,7 +36,9 @@ def index(
     for text in report.notes + report.problems:
         complain(text)
     if report.evicted:
-        complain(f"{count(report.evicted, 'clip')} went for the limits that were given, oldest first")
+        complain(f"{count(report.evicted, 'clip')} went for the limits that were given: repeats first, then the oldest")
+    if report.thinned:
+        complain("footage that newer footage repeats was dropped from older clips, for the limits that were given")
     if report.frames:
         known = f"; it had {report.known:,} already" if report.known else ""
         kept = f"{count(report.keyframes, 'keyframe')} from {count(report.frames, 'frame')}"

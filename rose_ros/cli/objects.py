@@ -8,10 +8,11 @@ import typer
 from rose_ros.cli.answers import describe_example
 from rose_ros.cli.options import BoxText, Json, Robot, parse_box, reach, with_settings
 from rose_ros.cli.search import Html, load
-from rose_ros.cli.terminal import count, say, say_json, table
+from rose_ros.cli.terminal import say, say_json, table
 from rose_ros.errors import RoseError
 from rose_ros.records import SECOND
 from rose_ros.settings import Settings
+from rose_ros.wording import count
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The object's name.", show_default=False)]
 

@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from rose_ros import pixels
-from rose_ros.cli.terminal import count
 from rose_ros.cli.times import show_time
 from rose_ros.memory import Memory
 from rose_ros.memory.coverage import MAX_SPANS
@@ -19,6 +18,7 @@ from rose_ros.memory.moments import moments as moments_of
 from rose_ros.pictures import Picture
 from rose_ros.recording.keyframes import GAP
 from rose_ros.records import CALENDAR, Clip, Keyframe, Pose, Scope, Span
+from rose_ros.wording import count
 
 T = TypeVar("T")
 

@@ -12,9 +12,9 @@ import numpy as np
 from rose_ros import pixels
 from rose_ros.cli import answers, plots, times
 from rose_ros.cli.overview import Overview
-from rose_ros.cli.terminal import count
 from rose_ros.errors import RoseError
 from rose_ros.records import CALENDAR, SECOND, Answer, Clip, Example, Photo, Pose
+from rose_ros.wording import count
 
 
 @dataclass(frozen=True)

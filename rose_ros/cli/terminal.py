@@ -35,10 +35,6 @@ def say_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]], spare: Sequence[str] = ()) -> None:
     """Leaves out empty columns, and as many of the `spare` ones as a narrow terminal needs."""
     from rich.cells import cell_len

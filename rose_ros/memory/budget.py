@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Literal, Protocol
 
 from rose_ros.memory import index_files, rows
 from rose_ros.memory.database import FILE_NAME, PAGE, DamageError, Database, DiskError, set_meta
@@ -18,6 +19,8 @@ from rose_ros.settings import Settings
 MB = 1_000_000
 DEFAULTS = {"budget_mb": 2_000.0, "min_free_mb": 200.0}  # of a memory that was never given any
 CLOCK_IS_SET = 1_600_000_000  # seconds; a board without a battery boots long before this
+
+Outcome = Literal["reviewed", "thinned", "evicted"]  # of a clip
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,14 @@ def headroom(limit: int) -> int:
     return min(limit // 8, 8 * MB)
 
 
+class Thinner(Protocol):
+    """Knows which footage is repeated. Both methods take the bytes that the memory's clips have now."""
+
+    def thin(self, size: float) -> Outcome | None: ...
+
+    def prepare(self, size: float) -> None: ...
+
+
 class Budget:
     """The memory keeps the limits that it was last given. Clips are deleted only for a limit in these settings, or
     once `rolling` is set, as the live recorder does."""
@@ -50,6 +61,8 @@ class Budget:
         self._settings = settings
         self.rolling = False
         self.evicted = 0  # clips that this process has deleted to stay within the limits
+        self.thinned = 0  # times that it has dropped a clip's repeated keyframes instead
+        self.thinner: Thinner | None = None
         # Is told before most of the memory is deleted, and may raise to prevent it.
         self.confirm: Callable[[str], None] = partial(log.warning, "%s")
         self._before: int | None = None  # clips, before the first eviction
@@ -77,7 +90,7 @@ class Budget:
                     set_meta(db, name, given)
 
     def make_room(self, incoming: int = 0) -> None:
-        """Deletes the oldest clips until `incoming` more bytes fit. Raises DiskError where that would be wrong."""
+        """Drops repeats, then the oldest clips, until `incoming` more bytes fit. DiskError if that would be wrong."""
         folder, limit, floor = self._database.folder, self.limit, self.floor
         foreign = folder_size(folder, but=(FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", index_files.PATTERN))
         if foreign > limit / 2:
@@ -91,7 +104,7 @@ class Budget:
         if self.taken() > allowed and not (self.rolling or self.given):
             raise DiskError(
                 f"the memory {folder} has filled its budget of {limit / MB:g} MB, and nothing was deleted; use another "
-                "folder, or give budget_mb: a larger one, or this one to delete the oldest clips"
+                "folder, or give budget_mb: a larger one, or this one to delete repeated footage and then the oldest"
             )
         (used, reusable), free = self._pages(), shutil.disk_usage(folder).free
         short = floor + incoming - free - reusable - self._database.log_size() if floor else 0
@@ -99,13 +112,18 @@ class Budget:
         pages_allowed = math.inf if hopeless or short <= 0 else used - short
         while (over := max(self.taken() - allowed, self._pages()[0] - pages_allowed)) > 0:
             self._check_share(over / self.taken(), f"keeping within {limit / MB:g} MB")
-            if not self._evict(self._oldest(over)):
+            if not (self._thin() or self._evict(self._oldest(over))):
                 break
         if hopeless:
             raise DiskError(
                 f"the disk of {folder} has {free / MB:.1f} MB free, and min_free_mb is {floor / MB:g}; "
                 "clips can be stored again when there is space"
             )
+
+    def prepare(self) -> None:
+        """A little of the work that thinning will need, once the memory is half full. For a recorder's idle moments."""
+        if self.thinner and self.taken() > self.limit / 2:
+            self.thinner.prepare(self._pages()[0])
 
     def expire(self) -> None:
         """Deletes the clips that are past the age limit."""
@@ -196,9 +214,23 @@ class Budget:
         count = self.delete(clips, asked)
         self.evicted += count
         if count:
-            with self._database.read() as db:
-                index_files.prune(db, self._database.folder)
+            self._prune()
         return count
+
+    def _thin(self) -> bool:
+        """False if no repeat can be dropped. Deleting the oldest clip needs less of the disk, and gets past damage."""
+        try:
+            outcome = self.thinner.thin(self._pages()[0]) if self.thinner else None
+        except (DamageError, DiskError):
+            return False
+        self.evicted, self.thinned = self.evicted + (outcome == "evicted"), self.thinned + (outcome == "thinned")
+        if outcome in ("evicted", "thinned"):
+            self._prune()
+        return outcome is not None
+
+    def _prune(self) -> None:
+        with self._database.read() as db:
+            index_files.prune(db, self._database.folder)
 
     def _pages(self) -> tuple[int, int]:
         """The bytes of the file that are in use, and those that are free."""

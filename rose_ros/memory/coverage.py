@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from rose_ros.memory import reviews, tracks
 from rose_ros.memory import scope as scopes
-from rose_ros.memory import tracks
 from rose_ros.records import CALENDAR, SECOND, Near, Scope, Span
+from rose_ros.wording import count
 
 SPAN_GAP = int(1.02 * SECOND)  # clips this close count as one stretch, since keyframes are as far apart
 MAX_SPANS = 1_000
@@ -51,23 +52,19 @@ def spans(starts: Stamps, ends: Stamps, holes: Stamps, scope: Scope) -> list[Spa
 def left_out(db: sqlite3.Connection, scope: Scope) -> list[str]:
     """Notes on the clips that a resolved scope passes over although they may well be of its time or place."""
 
-    def count(wider: Scope, term: str, **values: object) -> int:
+    def matching(wider: Scope, term: str, **values: object) -> int:
         where, own = scopes.condition(db, wider)
         return int(db.execute(f"SELECT count(*) FROM clips WHERE {where} AND {term}", own | values).fetchone()[0])
 
-    notes = []
-    if scopes.window(scope)[0] >= CALENDAR and (undated := count(replace(scope, since=0, until=CALENDAR - 1), "1")):
-        notes.append(f"left out {_clips(undated)} without dates")
+    notes = ["some older footage was dropped, since newer footage repeats it"] * reviews.has_dropped(db, scope)
+    if scopes.window(scope)[0] >= CALENDAR and (undated := matching(replace(scope, since=0, until=CALENDAR - 1), "1")):
+        notes.append(f"left out {count(undated, 'clip')} without dates")
     if near := scope.near:
         placed = "SELECT 1 FROM places WHERE number = clips.number AND frame = :frame AND run = :run"
-        others = count(replace(scope, near=None), f"NOT EXISTS ({placed})", frame=near.frame, run=near.run)
+        others = matching(replace(scope, near=None), f"NOT EXISTS ({placed})", frame=near.frame, run=near.run)
         notes.append(f"near is in run {near.run} of {near.frame}" if near.run else f"no such clip is in {near.frame}")
-        notes += [f"left out {_clips(others)} of other runs or without poses"] if others else []
+        notes += [f"left out {count(others, 'clip')} of other runs or without poses"] if others else []
     return notes
-
-
-def _clips(count: int) -> str:
-    return f"{count:,} clip{'s' * (count != 1)}"
 
 
 def _joined(starts: Stamps, ends: Stamps, gap: int) -> tuple[Stamps, Stamps]:

@@ -7,11 +7,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rose_ros.errors import RoseError
-from rose_ros.memory.schema import ADDED, APPLICATION_ID, FORMAT, SCHEMA
+from rose_ros.memory.schema import APPLICATION_ID, FORMAT, STEPS
 from rose_ros.memory.scope import add_functions
 
 FILE_NAME = "memory.db"
@@ -45,7 +46,7 @@ def count_change(db: sqlite3.Connection) -> int:
 
 
 class _Connection(sqlite3.Connection):
-    stands_in = False  # it has empty temporary tables for those that format 1 lacks
+    stands_in = 0  # an earlier format, if it has empty temporary tables for those that this lacks
 
 
 class Database:
@@ -190,7 +191,7 @@ class Database:
         with self._lock:
             while self._idle:
                 known, db = self._idle.pop()
-                if known == inode and not (db.stands_in and (writing or self._format(db) > 1)):
+                if known == inode and not (db.stands_in and (writing or self._format(db) > db.stands_in)):
                     return db, inode
                 db.close()  # the folder was deleted and made again, or its format is being raised
         keep = os.access(self.file, os.W_OK)  # a connection opened on a read-only disk stays read-only for good
@@ -216,10 +217,10 @@ class Database:
             db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
             if writing and self._format(db) < FORMAT:
                 self._make(db)
-            if (version := self._format(db)) == 1:
-                for statement in ADDED:
+            if (version := self._format(db)) and version < FORMAT:
+                for statement in chain(*STEPS[version:]):
                     db.execute(statement.format(kind="TEMP"))
-                db.stands_in = True
+                db.stands_in = version
             return db, version
         except BaseException:
             db.close()
@@ -262,9 +263,8 @@ def _connect(uri: str) -> _Connection:
 
 
 def _upgrade(db: sqlite3.Connection, version: int) -> None:
-    for step in (SCHEMA, ADDED)[version:]:
-        for statement in step:
-            db.execute(statement.format(kind=""))
+    for statement in chain(*STEPS[version:]):
+        db.execute(statement.format(kind=""))
     db.execute(f"PRAGMA user_version = {FORMAT}")
 
 

@@ -31,7 +31,8 @@ def clip_bytes(db: sqlite3.Connection) -> int:
 
 def set_aside(db: sqlite3.Connection, clips: int) -> int:
     """The bytes of the budget that are the index's. They rise gently, lest many clips be evicted when it is due."""
-    return clip_bytes(db) * max(0, min(clips, 2 * clips - MIN_CLIPS))
+    (thinned,) = db.execute("SELECT total(1 - kept) FROM reviews").fetchone()  # clips' worth of atoms
+    return round(clip_bytes(db) * max(0, min(clips, 2 * clips - MIN_CLIPS)) * (1 - float(thinned) / max(1, clips)))
 
 
 def name(uid: str, revisions: Sequence[int]) -> str:
@@ -62,9 +63,8 @@ def drop(db: sqlite3.Connection, folder: Path, clips: Sequence[tuple[int, int]])
 
 
 def prune(db: sqlite3.Connection, folder: Path) -> None:
-    """Deletes the files that have lost most of their clips. Eviction takes those from the front."""
-    for path, (first, last, count) in sorted(listing(folder, get_meta(db, "uid")).items(), key=lambda file: file[1]):
+    """Deletes the files that have lost most of their clips."""
+    for path, (first, last, count) in listing(folder, get_meta(db, "uid")).items():
         query = "SELECT count(*) FROM clips WHERE revision BETWEEN ? AND ?"
-        if db.execute(query, (first, last)).fetchone()[0] >= count / 2:
-            return
-        path.unlink(missing_ok=True)
+        if db.execute(query, (first, last)).fetchone()[0] < count / 2:
+            path.unlink(missing_ok=True)

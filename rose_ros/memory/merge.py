@@ -48,6 +48,8 @@ def _merge(target: Memory, memories: Sequence[Memory], progress: Callable[[int, 
         with target.database.write() as db:
             query = "INSERT OR IGNORE INTO forgotten SELECT :id WHERE NOT EXISTS (SELECT 1 FROM clips WHERE id = :id)"
             db.executemany(query, [{"id": clip_id} for clip_id in inherited])
+    for source in memories:
+        target.reviews.inherit(source.reviews)
     copied = 0
     for done, (recorded, place, number, clip_id, _) in enumerate(wanted, 1):
         source = memories[place]

@@ -53,6 +53,7 @@ def pack_keyframes(keyframes: Sequence[Keyframe]) -> bytes:
         known = {"camera": _flat(view.camera), "base": _flat(view.base), "intrinsics": view.intrinsics}
         known |= {"depth": base64.b64encode(view.depth).decode(), "detections": list(map(vars, key.detections))}
         known |= {"distortion": view.distortion, "turns": view.turns}
+        known |= {"thumbnail": base64.b64encode(key.thumbnail).decode(), "detail": key.detail}
         records.append({"stamp": key.stamp, "size": key.size} | {name: one for name, one in known.items() if one})
     return zlib.compress(_json(records))
 
@@ -85,7 +86,8 @@ def _keyframe(record: dict[str, Any]) -> Keyframe:
     camera, base, distortion = _pose(record.get("camera")), _pose(record.get("base")), record.get("distortion", ())
     view = Viewpoint(camera, base, intrinsics and tuple(intrinsics), depth, tuple(distortion), record.get("turns", 0))
     detections = tuple(Detection(**one | {"area": tuple(one["area"])}) for one in record.get("detections", ()))
-    return Keyframe(record["stamp"], tuple(record["size"]), view, detections=detections)
+    thumbnail, detail = base64.b64decode(record.get("thumbnail", "")), record.get("detail", 0.0)
+    return Keyframe(record["stamp"], tuple(record["size"]), view, b"", detections, thumbnail, detail)
 
 
 def _flat(pose: Pose | None) -> Any:

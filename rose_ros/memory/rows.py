@@ -16,7 +16,7 @@ from rose_ros.memory.scope import EARLIEST, LATEST, text
 from rose_ros.records import Clip, Keyframe, Recording, Span
 
 CLIP_COLUMNS = "id, source, start, end, held_until, camera, robot, origin, open, recorded"
-PARTS = ("pictures", "contents", "places", "holes", "aliases")  # the other tables that have rows of a clip
+PARTS = ("pictures", "contents", "places", "holes", "aliases", "reviews")  # the other tables that have rows of a clip
 OPEN_FOR_S = 60  # an open clip that nobody has written for this long was left by a crash
 
 
@@ -67,7 +67,7 @@ def number_of(db: sqlite3.Connection, clip_id: str) -> int | None:
     return next((row[0] for row in scan(db, "number", "id = :id", {"id": clip_id})), None)
 
 
-def write(db: sqlite3.Connection, recording: Recording, recorded: int) -> None:
+def write(db: sqlite3.Connection, recording: Recording, recorded: int, thinned: bool = False) -> None:
     """Adds or replaces a clip. `recorded` is the wall clock in seconds."""
     clip = recording.clip
     clip = replace(clip, source=text(clip.source), camera=text(clip.camera), robot=text(clip.robot))
@@ -91,7 +91,8 @@ def write(db: sqlite3.Connection, recording: Recording, recorded: int) -> None:
     db.executemany("INSERT OR REPLACE INTO holes VALUES (?, ?, ?)", [(number, *hole) for hole in recording.holes])
     db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", [(number, name) for name in recording.aliases])
     db.execute("DELETE FROM forgotten WHERE id = ?", (clip.id,))
-    if not clip.open:
+    db.execute("DELETE FROM reviews WHERE number = ?", (number,))
+    if not (clip.open or thinned):
         index_files.count_atoms(db, recording.arrays)
 
 

@@ -1,6 +1,6 @@
 """The tables of `memory.db`. docs/memory.md describes them; any change here needs a new FORMAT and an upgrade."""
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"ROSE", "big")
 
 # Large values have tables of their own, so that a filter over all clips reads few pages.
@@ -23,10 +23,16 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
 )
 
-# What format 2 adds. `{kind}` is TEMP for reading a memory of format 1, which only a write upgrades.
-ADDED = (
+# What each later format adds. `{kind}` is TEMP for reading a memory of an earlier one, which only a write upgrades.
+FORMAT_2 = (
     "CREATE {kind} TABLE holes (number INTEGER, start INTEGER, end INTEGER, PRIMARY KEY (number, start)) WITHOUT ROWID",
     "CREATE {kind} TABLE aliases (number INTEGER, source TEXT, PRIMARY KEY (number, source)) WITHOUT ROWID",
     "CREATE {kind} TABLE forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE {kind} TABLE erasures (number INTEGER PRIMARY KEY, asked REAL, scope TEXT)",
 )
+FORMAT_3 = (
+    """CREATE {kind} TABLE reviews (
+        number INTEGER PRIMARY KEY, least REAL, kept REAL, wipes INTEGER, witnessed INTEGER, novelty BLOB,
+        UNIQUE (least, number))""",
+)
+STEPS = SCHEMA, FORMAT_2, FORMAT_3  # from each format to the next

@@ -23,6 +23,7 @@ from rose_ros.memory.catalogue import Catalogue
 from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
 from rose_ros.memory.forgetting import Forgetting
 from rose_ros.memory.objects import Objects
+from rose_ros.memory.reviews import Reviews
 from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Near, Pose, Recording, Scope, Span
 from rose_ros.settings import Settings
 
@@ -57,6 +58,7 @@ class Memory:
         self.database = Database(self.folder)
         self.budget = Budget(self.database, settings or Settings())
         self.objects = Objects(self.database, self.budget)
+        self.reviews = Reviews(self.database)
         self._catalogue = Catalogue()
         self.damaged: dict[int, str] = {}  # what was wrong with each clip that was skipped, by its number
         self.forgetting = Forgetting(self.database, self.budget)  # reads, so a newer format or a bad path shows now

@@ -10,8 +10,8 @@ from rose_ros.limits import MAX_IMAGE_BYTES, MAX_TEXT_LENGTH, MAX_TOP_K, MAX_VIE
 from rose_ros.nodes import bridge
 from rose_ros.nodes.messages import read_box
 from rose_ros.records import Near, Photo, Scope
-from rose_ros.sources.images import LIMIT
 from rose_ros.sources.photos import crop, photo_bytes, photo_from_message
+from rose_ros.sources.sizes import LIMIT
 
 
 def read_views(views: list[Any], boxes: list[Any]) -> list[Photo]:

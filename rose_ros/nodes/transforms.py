@@ -17,7 +17,6 @@ from rose_ros.geometry import Locator, info_topic
 from rose_ros.memory.claims import Claim
 from rose_ros.nodes.runs import claim_run
 from rose_ros.nodes.topics import PolledFollower
-from rose_ros.records import Viewpoint
 from rose_ros.settings import Settings
 
 try:
@@ -51,10 +50,6 @@ class LiveLocator(Locator):
     def deliver(self) -> None:
         for follower in self.topics:
             follower.deliver()
-
-    def viewpoint(self, camera: str, frame_id: str, stamp: int, order: int = 0, alone: bool = True) -> Viewpoint:
-        self.deliver()
-        return super().viewpoint(camera, frame_id, stamp, order, alone)
 
     def pose_leads(self, arrival: int) -> list[int]:
         for msg, collected in self.poses[-1].peek():

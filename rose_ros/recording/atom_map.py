@@ -3,11 +3,13 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rose_ros.features.protocol import Regions
+from rose_ros import pixels
+from rose_ros.features.protocol import Flags, Regions
 from rose_ros.models.dictionary import Dictionary
 from rose_ros.models.protocol import ClipModel
 from rose_ros.records import WHOLE, Area, Arrays, Floats, Labels
@@ -55,6 +57,34 @@ class AtomMap:
         left, top, right, bottom = self.areas[window].tolist()
         return left, top, right, bottom
 
+    def windows(self, keyframe: int) -> list[Regions]:
+        """Those of one keyframe, the whole frame first, with their atoms for regions."""
+        found = []
+        for window in np.flatnonzero(self.keyframes == keyframe).tolist():
+            layout = self.layout(window)
+            used, cells = np.unique(layout, return_inverse=True)
+            found.append(Regions(self.atoms[used], cells.reshape(layout.shape), self.area(window)))
+        return found
+
+    def atoms_in(self, keyframe: int) -> Labels:
+        return np.unique(self.regions[np.repeat(self.keyframes == keyframe, self.grids[:, 0])])
+
+    def atoms_at(self, keyframe: int, area: Area) -> Labels:
+        """Those in the cells that `area` touches, of the keyframe's windows that hold most of it."""
+        found = []
+        for window in np.flatnonzero(self.keyframes == keyframe).tolist():
+            if pixels.overlap(outer := self.area(window), area) > pixels.overlap(area, area) / 2:
+                layout, inner = self.layout(window), pixels.area_within(area, outer)
+                found.append(pixels.cut(layout, pixels.frame_box(inner, pixels.size_of(layout))).ravel())
+        return np.concatenate(found)
+
+    def keep(self, kept: Flags) -> tuple[Labels, Arrays]:
+        """(w,) windows, none without its whole frame -> the atoms that they use, and the stored map of only those."""
+        used, regions = np.unique(self.regions[np.repeat(kept, self.grids[:, 0])], return_inverse=True)
+        cells = self.cells[np.repeat(kept, self.grids[:, 1] * self.grids[:, 2])]
+        keyframes = np.unique(self.keyframes[kept], return_inverse=True)[1]
+        return used, _pack(keyframes, self.areas[kept], self.grids[kept], cells, regions)
+
     def most(self, values: Floats) -> Floats:
         """(k, p) for each atom -> (w, p): the most within each window."""
         return np.maximum.reduceat(values[self.regions], self.grids[:, 0].cumsum() - self.grids[:, 0])
@@ -62,11 +92,15 @@ class AtomMap:
 
 def pack(windows: Sequence[tuple[int, Regions]], nearest: Labels) -> Arrays:
     """Each window with its keyframe, whole frames first, and the atom of each of their rows -> what is stored."""
-    cells = np.concatenate([window.layout.ravel() for _, window in windows]).astype(np.uint8)
-    zoomed = [(n, *np.rint(np.multiply(window.area, STEPS))) for n, window in windows if window.area != WHOLE]
+    owners, areas = np.array([n for n, _ in windows]), np.array([window.area for _, window in windows])
+    grids = np.array([(len(window.rows), *window.layout.shape) for _, window in windows])
+    return _pack(owners, areas, grids, np.concatenate([window.layout.ravel() for _, window in windows]), nearest)
+
+
+def _pack(keyframes: Labels, areas: Floats, grids: Labels, cells: NDArray[Any], regions: Labels) -> Arrays:
     return {
-        "grids": np.array([(len(window.rows), *window.layout.shape) for _, window in windows], np.uint8),
-        "zoomed": np.array(zoomed, np.uint16).reshape(-1, 5),
-        "cells": np.frombuffer(zlib.compress(cells.tobytes()), np.uint8),
-        "regions": nearest.astype(np.min_scalar_type(nearest.max())),
+        "grids": grids.astype(np.uint8),
+        "zoomed": np.c_[keyframes, np.rint(areas * STEPS)][keyframes.max() + 1 :].astype(np.uint16),
+        "cells": np.frombuffer(zlib.compress(cells.astype(np.uint8).tobytes()), np.uint8),
+        "regions": regions.astype(np.min_scalar_type(regions.max())),
     }

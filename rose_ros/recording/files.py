@@ -29,6 +29,7 @@ class Report:
     clips: int = 0  # new ones
     known: int = 0  # clips that the memory had already
     evicted: int = 0  # older clips that made room
+    thinned: int = 0  # times that one made room by losing only its repeated keyframes
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     summaries: dict[Path, Summary] = field(default_factory=dict)  # of each bag
@@ -64,13 +65,16 @@ def index(
     if not sources:
         return report
     memory.adopt(pipeline.identity)
+    revisits = pipeline.record_into(memory)
     settings = replace(settings, robot=settings.robot or socket.gethostname())
     steps: Generator[tuple[Source, Step], None, None]
     if ray:
         steps = spread(ray, sources, settings, topics, pipeline.identity, {clip.id for clip in memory.clips()})
     else:
-        steps = ((each, step) for each in sources for step in learn(each, pipeline, settings, topics, memory.has))
-    done, evicted = 0.0, memory.budget.evicted
+        steps = (
+            (each, step) for each in sources for step in learn(each, pipeline, settings, topics, memory.has, revisits)
+        )
+    done, evicted, thinned = 0.0, memory.budget.evicted, memory.budget.thinned
     with closing(steps):
         for source, step in steps:
             if isinstance(step, Remark):
@@ -90,5 +94,5 @@ def index(
                 if source.kind == "bag":
                     report.summaries.setdefault(source.path, Summary()).count(step)
     memory.tidy()
-    report.evicted = memory.budget.evicted - evicted
+    report.evicted, report.thinned = memory.budget.evicted - evicted, memory.budget.thinned - thinned
     return report

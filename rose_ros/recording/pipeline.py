@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from rose_ros import pictures, threads
 from rose_ros.features import make_front_end
 from rose_ros.features.protocol import Regions
+from rose_ros.memory import Memory
 from rose_ros.models import make_model
 from rose_ros.pixels import turn
+from rose_ros.recording import thumbnails
 from rose_ros.recording.builder import ClipBuilder
 from rose_ros.recording.keyframes import PARKED, Shot
+from rose_ros.recording.revisits import Revisits
+from rose_ros.recording.thinning import Thinner
 from rose_ros.recording.zoom import Chooser
 from rose_ros.records import Area, Identity, Image, Keyframe
 from rose_ros.settings import Settings
@@ -36,7 +40,33 @@ class Draft:
 
     builder: ClipBuilder
     chooser: Chooser
+    revisits: Revisits | None
     last: Described | None = None  # its newest keyframe, for as long as there may be more to see in it
+
+
+class _Arrival:
+    """A keyframe before the network has seen it, with what earlier visits to the same view say of it."""
+
+    def __init__(self, draft: Draft, shot: Shot) -> None:
+        self.draft, self.keyframe = draft, Keyframe(shot.stamp, shot.size, shot.locate())
+        self.image, self.preview = (turn(one, self.keyframe.viewpoint.turns) for one in (shot.image, shot.preview))
+        self._reuse = draft.revisits.find(self.keyframe, self.preview) if draft.revisits else None
+        self.reused = self._reuse.windows() if self._reuse else []
+
+    def choose(self, whole: Regions) -> list[Area]:
+        reuse, chooser = self._reuse, self.draft.chooser
+        if reuse and self.reused:
+            return chooser.supplement(self.image, whole, reuse.comparison.changes, reuse.comparison.unseen)
+        return chooser.choose(self.image, whole, reuse.comparison.changes if reuse else ())
+
+    def recognisable(self, keyframe: Keyframe, detail: float) -> Keyframe:
+        return replace(keyframe, thumbnail=thumbnails.pack(self.preview), detail=detail)
+
+    def add_to_clip(self, described: Described) -> None:
+        paid = len(described.windows) - max(1, len(self.reused))
+        self.draft.chooser.note(described.windows[0], described.zoomed, paid)
+        self.draft.builder.add(described.keyframe, described.windows)
+        self.draft.last = described
 
 
 class Pipeline:
@@ -51,26 +81,32 @@ class Pipeline:
         self.model = make_model(preset, model)
         self.identity = Identity(preset, model, self.front_end.fingerprint)
 
-    def begin(self) -> Draft:
-        return Draft(ClipBuilder(self.model), Chooser(self.front_end, self.settings.detail))
+    def record_into(self, memory: Memory) -> Revisits | None:
+        """Has its budget drop repeats first, and returns what lets new clips reuse the features of its views.
+
+        Repeats are told by thresholds that hold for the default features and model alone.
+        """
+        if (self.identity.preset, self.identity.model) != ("default", "dictionary"):
+            return None
+        memory.budget.thinner = Thinner(memory)
+        return Revisits(memory, self.settings.detail) if self.settings.pictures else None
+
+    def begin(self, revisits: Revisits | None = None) -> Draft:
+        return Draft(ClipBuilder(self.model), Chooser(self.front_end, self.settings.detail), revisits)
 
     def add(self, shots: Sequence[tuple[Draft, Shot]], hurried: Hurried = bool) -> list[Described]:
         """Describes keyframes upright, whole and zoomed, and adds each to its clip. No clip may be named twice."""
-        located = [(shot, shot.locate()) for _, shot in shots]
-        wholes = self.front_end.describe([turn(shot.preview, view.turns) for shot, view in located])
-        described = [
-            Described(Keyframe(shot.stamp, shot.size, view), [whole], turn(shot.image, view.turns))
-            for (shot, view), whole in zip(located, wholes, strict=True)
-        ]
+        arrivals = [_Arrival(draft, shot) for draft, shot in shots]
+        wholes = iter(self.front_end.describe([one.preview for one in arrivals if not one.reused]))
+        described = [Described(one.keyframe, one.reused or [next(wholes)], one.image) for one in arrivals]
         wanted = [
-            [] if hurried() else draft.chooser.choose(one.image, one.windows[0])
-            for (draft, _), one in zip(shots, described, strict=True)
+            [] if hurried() else one.choose(each.windows[0]) for one, each in zip(arrivals, described, strict=True)
         ]
         described = self._zoom(described, wanted, hurried)
-        for (draft, _), one in zip(shots, described, strict=True):
-            draft.chooser.note(one.windows[0], one.zoomed)
-            draft.builder.add(one.keyframe, one.windows)
-            draft.last = one
+        for n, (arrival, one) in enumerate(zip(arrivals, described, strict=True)):
+            if self.settings.pictures and not (arrival.reused or hurried()):
+                described[n] = replace(one, keyframe=arrival.recognisable(one.keyframe, self.settings.detail))
+            arrival.add_to_clip(described[n])
         return described
 
     def study(self, draft: Draft, until: int, hurried: Hurried = bool) -> Described | None:

@@ -1,4 +1,4 @@
-"""One source's clips, cut and learnt as the recorder would. Nothing here touches a memory."""
+"""One source's clips, cut and learnt as the recorder would. Nothing here writes to a memory."""
 
 import hashlib
 from collections import deque
@@ -12,6 +12,7 @@ from rose_ros.geometry.upright import with_turns
 from rose_ros.memory.scope import text
 from rose_ros.recording.keyframes import Cut, Cutter, Event, Shot
 from rose_ros.recording.pipeline import Pipeline
+from rose_ros.recording.revisits import Revisits
 from rose_ros.records import SECOND, Clip, Frame, Recording
 from rose_ros.settings import Settings
 from rose_ros.sources.footage import Account, Item, Remark, Skipped, Source, Taken
@@ -46,9 +47,9 @@ class Sink(Protocol[Result]):
 class Learner:
     """Keyframes wait for their clip's ID as long as there is room, so that a `known` clip never reaches the network."""
 
-    def __init__(self, pipeline: Pipeline, known: Callable[[str], bool]) -> None:
+    def __init__(self, pipeline: Pipeline, known: Callable[[str], bool], revisits: Revisits | None = None) -> None:
         self._pipeline, self._known = pipeline, known
-        self._draft = pipeline.begin()
+        self._draft = pipeline.begin(revisits)
         self._waiting: deque[Shot] = deque()
 
     def add(self, shot: Shot) -> None:
@@ -68,9 +69,15 @@ class Learner:
 
 
 def learn(
-    source: Source, pipeline: Pipeline, settings: Settings, topics: Sequence[str], known: Callable[[str], bool]
+    source: Source,
+    pipeline: Pipeline,
+    settings: Settings,
+    topics: Sequence[str],
+    known: Callable[[str], bool],
+    revisits: Revisits | None = None,
 ) -> Iterator[Step]:
-    return cut(source, read_with_accounts(source, settings, topics), settings, partial(Learner, pipeline, known))
+    learner = partial(Learner, pipeline, known, revisits)
+    return cut(source, read_with_accounts(source, settings, topics), settings, learner)
 
 
 def cut(

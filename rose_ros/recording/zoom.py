@@ -10,6 +10,7 @@ import numpy as np
 
 from rose_ros import pixels
 from rose_ros.features.protocol import WINDOW_CELLS, FrontEnd, Regions
+from rose_ros.recording.changes import Change
 from rose_ros.records import Area, Floats, Image
 
 ZOOMS = (2, 4, 8)  # against the whole frame's grid
@@ -25,6 +26,10 @@ LEAST_INTEREST, THRIFT = (
 PARKED_WINDOWS = 96  # at a `detail` of 1
 RECENT = 3  # keyframes whose windows are remembered
 FAMILIAR = 0.7  # the share of its interest that a place loses by having been zoomed on
+CHANGES = 6  # at a `detail` of 1: windows of one keyframe that go to what has changed since an earlier visit
+FILLED = 0.8  # of such a window's side, at most
+SAME_WINDOW = 0.5  # intersection over union
+UNSEEN_APPEAL = 0.3  # of the frame's edge that no earlier visit showed; about that of an ordinary region
 
 
 class Chooser:
@@ -35,25 +40,30 @@ class Chooser:
         self._balance = (MOST - REFILL) * detail
         self._recent: deque[tuple[Floats, Floats]] = deque(maxlen=RECENT)  # regions, and the share of each in windows
 
-    def choose(self, image: Image, whole: Regions) -> list[Area]:
-        """The best first. Tell `note` which of them were described."""
+    def choose(self, image: Image, whole: Regions, changed: Sequence[Change] = ()) -> list[Area]:
+        """The best first, beginning with what has `changed` since a visit. Tell `note` which were described."""
+        return self._choose(image, (self._appeal(whole) * self._novelty(whole))[whole.layout], changed)
+
+    def supplement(self, image: Image, whole: Regions, changed: Sequence[Change], unseen: Floats) -> list[Area]:
+        """As `choose`, for a view whose regions were carried over: only where it has changed, or is `unseen`."""
+        return self._choose(image, UNSEEN_APPEAL * pixels.resize_mask(unseen, *pixels.size_of(whole.layout)), changed)
+
+    def _choose(self, image: Image, appeal: Floats, changed: Sequence[Change]) -> list[Area]:
         if not self._detail:
             return []
         capacity = CAPACITY * self._detail
         self._balance = balance = min(capacity, self._balance + REFILL * self._detail)
-        offers = islice(
-            best_windows(image, whole, self._appeal(whole) * self._novelty(whole)),
-            int(min(balance, MOST * self._detail)),
-        )
-        chosen: list[Area] = []
-        for interest, area in offers:
+        most = int(min(balance, MOST * self._detail))
+        chosen = _around(changed, image, appeal.shape)[: min(most, math.ceil(CHANGES * self._detail))]
+        for interest, area in islice(best_windows(image, appeal, list(chosen)), most - len(chosen)):
             if interest < LEAST_INTEREST * (1 + THRIFT * (1 - (balance - len(chosen)) / capacity)):
                 break
             chosen.append(area)
         return chosen
 
-    def note(self, whole: Regions, windows: Sequence[Area]) -> None:
-        self._balance -= len(windows)
+    def note(self, whole: Regions, windows: Sequence[Area], paid: int) -> None:
+        """All of a keyframe's windows, of which `paid` went through the network."""
+        self._balance -= paid
         covered = np.zeros(np.multiply(whole.layout.shape, FINE), np.float32)
         for area in windows:
             pixels.cut(covered, pixels.frame_box(area, pixels.size_of(covered)))[:] = 1
@@ -61,7 +71,7 @@ class Chooser:
 
     def complete(self, image: Image, whole: Regions, done: Sequence[Area]) -> list[Area]:
         """For a parked camera: all that is of any interest beyond the windows that are `done`."""
-        offers = best_windows(image, whole, self._appeal(whole), done)
+        offers = best_windows(image, self._appeal(whole)[whole.layout], done)
         worthwhile = (area for _, area in takewhile(lambda offer: offer[0] >= LEAST_INTEREST / 3, offers))
         return list(islice(worthwhile, max(0, round(PARKED_WINDOWS * self._detail) - len(done))))
 
@@ -78,15 +88,33 @@ class Chooser:
         return 1 - FAMILIAR * known
 
 
-def best_windows(
-    image: Image, whole: Regions, appeal: Floats, done: Sequence[Area] = ()
-) -> Iterator[tuple[float, Area]]:
-    """Windows with their interest, each the best on what those before it left. It never ends."""
-    rows, columns = whole.layout.shape
+def _around(changed: Sequence[Change], image: Image, grid: tuple[int, ...]) -> list[Area]:
+    """For each change, the closest window that holds it, and the next closer one, which shows its details."""
+    zooms = _zooms(image, grid)[1]
+    chosen: list[Area] = []
+    for area in (change.area for change in changed):
+        size, middle = np.subtract(area[2:], area[:2]), np.add(area[:2], area[2:]) / 2
+        holding = sum((size * grid[::-1]).max() * zoom < FILLED * WINDOW_CELLS for zoom in zooms[1:])
+        for zoom in zooms[holding : holding + 2]:
+            window = pixels.centred(middle.tolist(), [WINDOW_CELLS / zoom / count for count in grid[::-1]])
+            chosen += [window] if all(pixels.iou(window, other) < SAME_WINDOW for other in chosen) else []
+    return chosen
+
+
+def _zooms(image: Image, grid: tuple[int, ...]) -> tuple[float, Sequence[int]]:
+    """The source's pixels across a cell of the whole frame, and the zooms that show more."""
+    cell = math.sqrt(image.shape[0] * image.shape[1] / math.prod(grid))
+    return cell, [zoom for zoom in ZOOMS if cell / zoom >= LEAST_PIXELS] or ZOOMS[:1]
+
+
+def best_windows(image: Image, appeal: Floats, done: Sequence[Area] = ()) -> Iterator[tuple[float, Area]]:
+    """Windows with their interest, each the best on what those before it left. It never ends.
+
+    `appeal` has a value for each cell of the whole frame.
+    """
+    (rows, columns), (cell, zooms) = appeal.shape, _zooms(image, appeal.shape)
     size = columns * FINE, rows * FINE
-    cell = math.sqrt(image.shape[0] * image.shape[1] / (rows * columns))
-    zooms = [zoom for zoom in ZOOMS if cell / zoom >= LEAST_PIXELS] or ZOOMS[:1]
-    weight = pixels.resize_mask(appeal[whole.layout], *size)
+    weight = pixels.resize_mask(appeal, *size)
     sides = [WINDOW_CELLS * FINE / zoom for zoom in zooms]
     maps = [weight * _interest(image, columns * zoom, rows * zoom, size) * _worth(cell, zoom) for zoom in zooms]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from rose_ros import wording
 from rose_ros.errors import RoseError
 from rose_ros.features.protocol import Query, Verifier
 from rose_ros.limits import MAX_PICTURES
@@ -56,7 +57,7 @@ class Searcher:
         self._closed = False
 
     def search(self, subject: "Query | Phrase", request: Request) -> Answer:
-        """Begins again if a clip of its answer was forgotten meanwhile."""
+        """Begins again if a clip of its answer was forgotten or thinned meanwhile."""
         scope, target = request.scope, None
         if scope.near and scope.near.of_object:
             scope, target = replace(scope, near=replace(scope.near, radius=scope.near.radius + RANGE)), scope.near
@@ -68,6 +69,7 @@ class Searcher:
 
         while True:
             wipes, clips = self.drop_forgotten(), self.memory.catalogue(scope)
+            changes = self.memory.database.meta("changes")
             ranker, query, verifier = self._means(subject, scope)
             if verifier:
                 photos = isinstance(subject, Query)
@@ -79,7 +81,9 @@ class Searcher:
             else:
                 answer = self._ranking(query, scope, request.top_k)
                 footage = bool(answer.matches)
-            if wipes == self.drop_forgotten() or all(self.memory.has(one.clip.id) for one in answer.matches):
+            ids = {one.clip.id for one in answer.matches}
+            intact = wipes == self.drop_forgotten() or all(map(self.memory.has, ids))
+            if intact and not ids & self.memory.reviews.thinned_since(changes):
                 weak = answer.verdict == "not_seen" and not isinstance(subject, Query)
                 message = "; ".join([answer.message, *[WORDS_NOTE] * weak, *self.memory.left_out(scope)])
                 searched = self.memory.searched(scope, clips) if footage else []
@@ -146,9 +150,9 @@ class _Search:
         complete = self._follow(request.latest) if evidence.seen() else True
         self._examine(self._rank(request.top_k))
 
-        count = len(evidence.seen())
-        verdict: Verdict = "seen" if count else "unknown" if doubt else "not_seen"
-        messages = {"seen": f"seen in {count} clip{'s' * (count > 1)}", "not_seen": "not seen"}
+        seen = len(evidence.seen())
+        verdict: Verdict = "seen" if seen else "unknown" if doubt else "not_seen"
+        messages = {"seen": f"seen in {wording.count(seen, 'clip')}", "not_seen": "not seen"}
         message = messages.get(verdict, f"unknown: {doubt}") + ("" if complete else f"; {LATEST_NOTE}")
         return write_answer(evidence, Answer(verdict, message), request.top_k, request.latest, standoff)
 
@@ -264,6 +268,8 @@ class _Search:
         spotted = [one for one in self._evidence.candidates.values() if one.leads]
         if self._verification.lacks_pictures or any(not one.picture(one.leads[0].spot.keyframe) for one in spotted[:1]):
             return "only a ranking, since some of the likeliest clips have no pictures for a second look"
+        if self._evidence.ranker.memory.reviews.hide(self._evidence.scope):
+            return "what repeats this footage may lie outside the given time, file or place; ask without that filter"
         if self._verifier.doubt:
             return self._verifier.doubt
         if self._unplaced:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from rose_ros.errors import RoseError
 from rose_ros.records import Image
 from rose_ros.sources import infrared
-from rose_ros.sources.sizes import LIMIT as LIMIT
 from rose_ros.sources.sizes import checked_bytes, open_picture, picture_bytes, stored_depth
 from rose_ros.sources.zstd import PackedImage
 

@@ -102,7 +102,7 @@ def test_age_counts_from_recording_not_from_the_stamps(open_memory, recording):
     assert kept(memory) == [1]
 
 
-def test_clips_from_before_the_clock_was_set_age_from_when_it_is(open_memory, recording, monkeypatch):
+def test_clips_stored_while_the_clock_was_unset_begin_to_age_once_it_is_set(open_memory, recording, monkeypatch):
     memory, now = open_memory(max_age_days=2), time.time()
     memory.put(recording(0), recorded=90)
     memory.tidy()

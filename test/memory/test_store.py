@@ -13,6 +13,7 @@ import pytest
 from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.memory.check import check
+from rose_ros.memory.schema import FORMAT
 from rose_ros.records import SECOND, Identity, Scope
 
 DEFAULT = Identity("default", "dictionary", "dino-1")
@@ -129,9 +130,9 @@ def test_a_newer_format_is_refused_untouched(memory, recording):
     memory.put(recording(0))
     memory.close()
     with closing(sqlite3.connect(memory.database.file)) as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute(f"PRAGMA user_version = {FORMAT + 1}")
     before = memory.database.file.read_bytes()
-    with pytest.raises(RoseError, match=r"format 3.*format 2; upgrade"):
+    with pytest.raises(RoseError, match=rf"format {FORMAT + 1}.*format {FORMAT}; upgrade"):
         Memory(memory.folder, create=True)
     assert memory.database.file.read_bytes() == before
 

@@ -59,11 +59,12 @@ class LiveRecorder:
         memory.budget.rolling = True
         self.paused = memory.paused(name)
         self.faults = 0
+        self._revisits = pipeline.record_into(memory)
         self.streams = {
             camera: Stream(
                 Camera(camera, settings.clip_seconds),
                 Backlog(QUEUE),
-                Writer(camera, settings.robot, memory, pipeline, on_clip),
+                Writer(camera, settings.robot, memory, pipeline, self._revisits, on_clip),
             )
             for camera in settings.cameras
         }
@@ -235,6 +236,9 @@ class LiveRecorder:
         self._tidied = time.monotonic()
         try:
             self._memory.tidy()
+            self._memory.budget.prepare()
+            if self._revisits:  # so that an idle recorder keeps nothing of what has been forgotten
+                self._revisits.refresh()
             self._disk_trouble = ""
         except RoseError as error:
             if not self._disk_trouble:

@@ -12,6 +12,7 @@ from rose_ros.errors import RoseError
 from rose_ros.memory import Memory
 from rose_ros.recording.keyframes import WINDOW, Cut, Shot
 from rose_ros.recording.pipeline import Described, Draft, Hurried, Pipeline
+from rose_ros.recording.revisits import Revisits
 from rose_ros.records import SECOND, Clip, Detection, Viewpoint
 
 PUT_EVERY_S = 1.5  # for an open clip, so that "just now" can be searched
@@ -23,7 +24,15 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, camera: str, robot: str, memory: Memory, pipeline: Pipeline, announce: Callable[[Clip], None]):
+    def __init__(
+        self,
+        camera: str,
+        robot: str,
+        memory: Memory,
+        pipeline: Pipeline,
+        revisits: Revisits | None,
+        announce: Callable[[Clip], None],
+    ):
         self.keyframes = 0
         self.clips = 0
         self.lost = 0  # clips that could not be saved to their end
@@ -33,7 +42,7 @@ class Writer:
         self._camera = camera
         self._robot = robot or socket.gethostname()
         self._memory = memory
-        self._pipeline = pipeline
+        self._pipeline, self._revisits = pipeline, revisits
         self._announce = announce
         self._origin: int | None = None
         self._put_at = self._put_cost = 0.0
@@ -44,7 +53,7 @@ class Writer:
         self._id = uuid.uuid4().hex[:16]  # stamps repeat when a bag loops or a clock is set
         self._start = 0
         self._shown = 0.0  # when the camera showed its start, by `time.monotonic`
-        self._draft = self._pipeline.begin()
+        self._draft = self._pipeline.begin(self._revisits)
         self._recent: deque[tuple[int, Callable[[], Viewpoint]]] = deque(maxlen=RELOCATE)  # index, locate
         self._stored = 0  # keyframes of it that are in the memory
         self._interrupted = interrupted  # by a forget, so that the next clip starts only at its first keyframe
