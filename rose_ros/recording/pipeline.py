@@ -52,15 +52,12 @@ class _Arrival:
         self.image, self.preview = (turn(one, self.keyframe.viewpoint.turns) for one in (shot.image, shot.preview))
         self._reuse = draft.revisits.find(self.keyframe, self.preview) if draft.revisits else None
         self.reused = self._reuse.windows() if self._reuse else []
+        self.changes = self._reuse.comparison.changes if self._reuse else []
 
-    def choose(self, whole: Regions) -> list[Area]:
-        reuse, chooser = self._reuse, self.draft.chooser
-        if reuse and self.reused:
-            return chooser.supplement(self.image, whole, reuse.comparison.changes, reuse.comparison.unseen)
-        return chooser.choose(self.image, whole, reuse.comparison.changes if reuse else ())
-
-    def recognisable(self, keyframe: Keyframe, detail: float) -> Keyframe:
-        return replace(keyframe, thumbnail=thumbnails.pack(self.preview), detail=detail)
+    def supplement(self) -> list[Area]:
+        """The windows that the reused ones lack. They stand in for the whole frame, so no hurry skips them."""
+        assert self._reuse
+        return self.draft.chooser.supplement(self.image, self.reused[0], self.changes, self._reuse.comparison.unseen)
 
     def add_to_clip(self, described: Described) -> None:
         paid = len(described.windows) - max(1, len(self.reused))
@@ -98,15 +95,18 @@ class Pipeline:
         """Describes keyframes upright, whole and zoomed, and adds each to its clip. No clip may be named twice."""
         arrivals = [_Arrival(draft, shot) for draft, shot in shots]
         wholes = iter(self.front_end.describe([one.preview for one in arrivals if not one.reused]))
-        described = [Described(one.keyframe, one.reused or [next(wholes)], one.image) for one in arrivals]
-        wanted = [
-            [] if hurried() else one.choose(each.windows[0]) for one, each in zip(arrivals, described, strict=True)
-        ]
+        described, wanted = [], []
+        for one in arrivals:
+            windows = one.reused + self.front_end.zoom(one.image, one.supplement()) if one.reused else [next(wholes)]
+            described.append(Described(one.keyframe, windows, one.image))
+            done = one.reused or hurried()
+            wanted.append([] if done else one.draft.chooser.choose(one.image, windows[0], one.changes))
         described = self._zoom(described, wanted, hurried)
-        for n, (arrival, one) in enumerate(zip(arrivals, described, strict=True)):
-            if self.settings.pictures and not (arrival.reused or hurried()):
-                described[n] = replace(one, keyframe=arrival.recognisable(one.keyframe, self.settings.detail))
-            arrival.add_to_clip(described[n])
+        for n, (one, each) in enumerate(zip(arrivals, described, strict=True)):
+            if self.settings.pictures and not (one.reused or hurried()):  # later visits may then reuse it
+                keyframe = replace(each.keyframe, thumbnail=thumbnails.pack(one.preview), detail=self.settings.detail)
+                described[n] = replace(each, keyframe=keyframe)
+            one.add_to_clip(described[n])
         return described
 
     def study(self, draft: Draft, until: int, hurried: Hurried = bool) -> Described | None:
