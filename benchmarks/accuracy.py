@@ -11,14 +11,12 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-import cv2
 import numpy as np
 from trials import ask, read_video, recorded, report
 
 from rose_ros.bench.split import is_located, load_split
 
 WIDTHS = (0, 0.04, 0.06, 0.1, 0.2, 1.01)  # of the frame
-REPEATS = 20
 
 
 def films(split):
@@ -70,32 +68,7 @@ def no_pictures(folder, split):
     run(folder / "no_pictures", split, films(split), pictures=False)
 
 
-def repeats(folder, split):
-    """Each clip 20 times, each time with its own shift (1 %), turn (1 degree), exposure (8 %) and noise.
-
-    Where a split is not strict its objects are pasted into a few frames of a walk, and only those are repeated.
-    """
-    rng = np.random.default_rng(0)
-
-    def varied(frames):
-        height, width = frames[0].shape[:2]
-        warp = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1, 1), 1)
-        warp[:, 2] += rng.uniform(-0.01, 0.01, 2) * width
-        gain, noise = rng.uniform(0.92, 1.08), 2 * rng.standard_normal(frames[0].shape, np.float32)
-        moved = (cv2.warpAffine(frame, warp, (width, height), borderMode=cv2.BORDER_REFLECT) for frame in frames)
-        return [(frame * np.float32(gain) + noise).clip(0, 255).astype(np.uint8) for frame in moved]
-
-    def passes():
-        for name, frames in films(split):
-            yield name, frames
-            labelled = {one.frame for question in split.questions for one in question.shown.get(name, ())}
-            if repeated := frames if split.strict else [frames[n] for n in sorted(labelled)]:
-                yield from ((name, varied(repeated)) for _ in range(REPEATS - 1))
-
-    run(folder / "repeats", split, passes())
-
-
 if __name__ == "__main__":
-    conditions = {test.__name__: test for test in (plain, detail, views, no_pictures, repeats)}
+    conditions = {test.__name__: test for test in (plain, detail, views, no_pictures)}
     for name in sys.argv[3:] or conditions:
         conditions[name](Path(sys.argv[2]), load_split(sys.argv[1]))

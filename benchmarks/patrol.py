@@ -19,11 +19,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from patrol_laps import Drive, Prop
+from patrol_laps import Drive, Prop, cut_out
 
-from rose_ros import Rose, Scope, pixels
+from rose_ros import Rose, Scope
 from rose_ros.bench.split import load_split
-from rose_ros.features.dino.subject import find_subject
 from rose_ros.geometry.lens import Lens
 from rose_ros.index.shortlist import refresh
 from rose_ros.memory import Memory, rows
@@ -31,7 +30,6 @@ from rose_ros.memory.budget import MB
 from rose_ros.memory.index_files import ATOM_BYTES
 from rose_ros.recording import replay, thinning
 from rose_ros.records import SECOND, Recording, Viewpoint
-from rose_ros.search.views import load_views
 
 MEMORIES = "no budget", "budget", "no budget, no poses", "budget, no poses", "oldest first", "afresh"
 OBJECTS, SIDES = 20, (0.12, 0.3)  # m: every other one is small
@@ -48,10 +46,8 @@ def cast(drive, split, backbone, laps, seed):
     names = random.permutation([name for name in photos if len(photos[name]) > 1])
     props = {}
     for n, (lap, name) in enumerate(zip(np.linspace(0.09 * laps, laps - 3, OBJECTS).astype(int), names, strict=False)):
-        subject, side = find_subject(backbone, load_views(photos[name][0])[0]), SIDES[n % 2]
-        box = pixels.frame_box(pixels.extent(subject.mask, 0.005), pixels.size_of(subject.mask))
-        image, mask = pixels.cut(subject.image, box), pixels.cut(subject.mask, box)
-        props[int(lap)] = Prop(image, mask, drive.somewhere(random, side), side), photos[name][:2]
+        sprite, side = cut_out(backbone, photos[name][0]), SIDES[n % 2]
+        props[int(lap)] = Prop(sprite, drive.somewhere(random, side), side), photos[name][:2]
     return props, [photos[name][0] for name in names[OBJECTS:][:OBJECTS]]
 
 

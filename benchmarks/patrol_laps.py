@@ -12,9 +12,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rose_ros import Settings, pixels
+from rose_ros.features.dino.subject import find_subject
 from rose_ros.geometry import depth
 from rose_ros.geometry.lens import Lens
 from rose_ros.records import SECOND, WHOLE, Frame
+from rose_ros.search.views import load_views
 from rose_ros.sources.finding import find_sources
 from rose_ros.sources.footage import Taken
 from rose_ros.sources.reading import read
@@ -31,8 +33,7 @@ CELLS = np.dstack(np.meshgrid(*((np.arange(n) + 0.5) / n for n in (depth.COLUMNS
 class Prop:
     """A cut-out that faces the camera."""
 
-    image: np.ndarray
-    mask: np.ndarray
+    sprite: np.ndarray
     point: np.ndarray
     side: float  # m, the mean of its width and height
 
@@ -111,15 +112,27 @@ def _render(image, view, motion, props):
 def _draw(prop, image, metres, lens):
     (middle, ahead), size = lens.project(prop.point), pixels.size_of(image)
     if ahead > 0.4 and (abs(middle - 0.5) < 1).all():
-        longer = prop.side * max(prop.mask.shape) / np.mean(prop.mask.shape)
-        side = max(2, round(float(longer / ahead * lens.focal[0] * size[0])))
-        sprite = pixels.scale_down(np.dstack([prop.image, (255 * prop.mask).astype(np.uint8)]), side)
-        scale = side / max(sprite.shape[:2])
-        corner = middle * size - np.multiply(pixels.size_of(sprite), scale / 2)
-        layer = cv2.warpAffine(sprite, np.c_[scale * np.eye(2), corner], size)
-        alpha = layer[..., 3] * ~(metres < ahead - prop.side / 2) / np.float32(255)
-        image[:] = cv2.blendLinear(layer[..., :3].copy(), image, alpha, 1 - alpha)
-        metres[alpha > 0.5] = ahead
+        side, hidden = prop.side / ahead * lens.focal[0] * size[0], metres < ahead - prop.side / 2
+        metres[paste(prop.sprite, image, middle * size, side, ~hidden) > 0.5] = ahead
+
+
+def cut_out(backbone, photo):
+    """The photo's object as RGBA."""
+    subject = find_subject(backbone, load_views(photo)[0])
+    box = pixels.frame_box(pixels.extent(subject.mask, 0.005), pixels.size_of(subject.mask))
+    return pixels.cut(np.dstack([subject.image, (255 * subject.mask).astype(np.uint8)]), box)
+
+
+def paste(sprite, image, middle, side, shows=True):
+    """In place, with `side` px for the mean of its width and height. Returns how much of each pixel it covers."""
+    longer = max(2, round(float(side * max(sprite.shape[:2]) / np.mean(sprite.shape[:2]))))
+    sprite = pixels.scale_down(sprite, longer)
+    scale = longer / max(sprite.shape[:2])
+    corner = middle - np.multiply(pixels.size_of(sprite), scale / 2)
+    layer = cv2.warpAffine(sprite, np.c_[scale * np.eye(2), corner], pixels.size_of(image))
+    alpha = layer[..., 3] * shows / np.float32(255)
+    image[:] = cv2.blendLinear(layer[..., :3].copy(), image, alpha, 1 - alpha)
+    return alpha
 
 
 def _misplaced(view, turn, shift):

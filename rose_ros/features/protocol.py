@@ -1,6 +1,7 @@
 """What a front end does: frames to region features, photos to a query, and a query to its verifier."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -76,7 +77,7 @@ class Query:
     @property
     def rejected(self) -> list[str]:
         """The IDs of the matches that a user has said are not the object."""
-        return sorted({name.split("/")[1] for name in self.templates if name.startswith(REJECTED)})
+        return sorted(rejected_in(self.templates))
 
     def respond(self, atoms: Floats) -> Floats:
         """(k, d) atoms of one clip -> (k, p) how well each answers each part."""
@@ -89,6 +90,16 @@ class Query:
     def from_arrays(cls, arrays: Arrays) -> "Query":
         templates = dict(arrays)
         return cls(templates.pop("parts"), templates.pop("weights"), templates)
+
+
+def rejected_in(arrays: Arrays) -> dict[str, Query]:
+    """The look-alikes among a taught object's arrays, by their matches' IDs."""
+    found: dict[str, Arrays] = defaultdict(dict)
+    for name, array in arrays.items():
+        if name.startswith(REJECTED):
+            key, _, own = name.removeprefix(REJECTED).partition("/")
+            found[key][own] = array
+    return {key: Query.from_arrays(fields) for key, fields in found.items()}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +22,7 @@ from rose_ros.memory.budget import Budget, folder_size
 from rose_ros.memory.catalogue import Catalogue
 from rose_ros.memory.database import DamageError, Database, DiskError, count_change, set_meta
 from rose_ros.memory.forgetting import Forgetting
+from rose_ros.memory.info import Info, read_info
 from rose_ros.memory.objects import Objects
 from rose_ros.memory.reviews import Reviews
 from rose_ros.records import EVERYTHING, Arrays, Clip, Identity, Keyframe, Near, Pose, Recording, Scope, Span
@@ -29,25 +30,6 @@ from rose_ros.settings import Settings
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Info:
-    """A memory at a glance."""
-
-    folder: str
-    format: int
-    identity: Identity | None
-    clips: int
-    bytes: int  # of every file in the folder
-    budget: int  # bytes
-    free: int  # bytes on its disk
-    start: int | None  # the earliest and the latest stamp
-    end: int | None
-    seconds: float  # of all clips together, time parked included
-    cameras: dict[str, int]  # clips of each topic
-    robots: dict[str, int]
-    objects: int
 
 
 class Memory:
@@ -268,20 +250,7 @@ class Memory:
             return db.execute("SELECT count(*) FROM clips").fetchone()[0], folder_size(self.folder)
 
     def info(self) -> Info:
-        with self.database.read() as db:
-            query = "SELECT count(*), min(start), max(held_until), total(held_until - start) / 1e9 FROM clips"
-            clips, start, end, seconds = db.execute(query).fetchone()
-            cameras, robots = (
-                dict(db.execute(f"SELECT {name}, count(*) FROM clips WHERE {name} != '' GROUP BY {name}"))
-                for name in ("camera", "robot")
-            )
-            objects = db.execute("SELECT count(*) FROM objects").fetchone()[0]
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-        disk = os.statvfs(next(folder for folder in (self.folder, *self.folder.parents) if folder.exists()))
-        sizes = folder_size(self.folder), self.budget.limit, disk.f_bavail * disk.f_frsize
-        return Info(
-            str(self.folder), version, self.identity, clips, *sizes, start, end, seconds, cameras, robots, objects
-        )
+        return read_info(self.database, self.identity, self.budget.limit)
 
     def _number(self, clip_id: str) -> int | None:
         with self.database.read() as db:

@@ -269,7 +269,7 @@ class _Search:
         if self._verification.lacks_pictures or any(not one.picture(one.leads[0].spot.keyframe) for one in spotted[:1]):
             return "only a ranking, since some of the likeliest clips have no pictures for a second look"
         if self._evidence.ranker.memory.reviews.hide(self._evidence.scope):
-            return "what repeats this footage may lie outside the given time, file or place; ask without that filter"
+            return "it may have been dropped as a repeat of footage outside the filters; take in later footage too"
         if self._verifier.doubt:
             return self._verifier.doubt
         if self._unplaced:

@@ -11,7 +11,7 @@ from rose_ros import pixels
 from rose_ros.errors import RoseError
 from rose_ros.features.dino import rejections, templates
 from rose_ros.features.dino.sketches import sketch, sketched
-from rose_ros.features.protocol import REJECTED, FrontEnd, Query
+from rose_ros.features.protocol import REJECTED, FrontEnd, Query, rejected_in
 from rose_ros.limits import MAX_REJECTIONS
 from rose_ros.memory import Memory
 from rose_ros.records import Arrays, Example, Photo
@@ -29,7 +29,7 @@ class Lessons:
         self._notes = json.loads(arrays[NOTES].tobytes()) if NOTES in arrays else {}
         own = {key: array for key, array in arrays.items() if key != NOTES and not key.startswith(REJECTED)}
         self._query = Query.from_arrays(own) if own else None
-        self._rejected = rejections.from_arrays(arrays)
+        self._rejected = rejected_in(arrays)
 
     def add(self, photos: Sequence[Photo], match: Reference | None = None) -> None:
         """A match that was rejected is so no longer."""

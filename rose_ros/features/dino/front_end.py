@@ -14,7 +14,7 @@ from rose_ros.features.dino.subject import GREY, Subject, find_subject
 from rose_ros.features.dino.templates import VARIANTS, Template
 from rose_ros.features.dino.tiling import tile
 from rose_ros.features.dino.verifier import DinoVerifier
-from rose_ros.features.protocol import WINDOW_CELLS, Colourless, Query, Regions
+from rose_ros.features.protocol import WINDOW_CELLS, Colourless, Query, Regions, rejected_in
 from rose_ros.limits import MAX_VIEWS
 from rose_ros.records import Area, Floats, Image, Labels, Photo
 from rose_ros.settings import Settings
@@ -91,7 +91,7 @@ class DinoFrontEnd:
         return replace(query, colourless=Colourless(colour.without_colour(query.parts), 0.5**0.5, 0.5, only))
 
     def verifier(self, query: Query) -> DinoVerifier:
-        if rejected := rejections.from_arrays(query.templates):
+        if rejected := rejected_in(query.templates):
             return rejections.RejectingVerifier(self.backbone, query, rejected.values())
         return DinoVerifier(self.backbone, query)
 

@@ -1,6 +1,5 @@
 """Look-alikes that a user has said are not the object."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,15 +9,6 @@ from rose_ros.features.protocol import REJECTED, Look, Query
 from rose_ros.records import Arrays
 
 WORTH_COMPARING = -3.0  # log odds
-
-
-def from_arrays(arrays: Arrays) -> dict[str, Query]:
-    found: dict[str, Arrays] = defaultdict(dict)
-    for name, array in arrays.items():
-        if name.startswith(REJECTED):
-            key, _, field = name.removeprefix(REJECTED).partition("/")
-            found[key][field] = array
-    return {key: Query.from_arrays(fields) for key, fields in found.items()}
 
 
 def to_arrays(rejected: dict[str, Query]) -> Arrays:

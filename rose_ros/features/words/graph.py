@@ -29,9 +29,9 @@ def _encoder(graph: Builder, x: str, tower: str) -> str:
     return x
 
 
-def text(weights: Mapping[str, Any], precision: str) -> bytes:
+def text(weights: Mapping[str, Any]) -> bytes:
     """`tokens` (1, 64) -> the embedding (1, 768)."""
-    graph = Builder(weights, precision, outliers=True)
+    graph = Builder(weights, "int8", outliers=True)
     table = weights["text_model.embeddings.token_embedding.weight"]
     step = np.abs(table).max(axis=1, keepdims=True).clip(1e-12) / 127
     levels = graph.op("Gather", np.round(table / step).astype(np.int8), "tokens")
@@ -42,10 +42,10 @@ def text(weights: Mapping[str, Any], precision: str) -> bytes:
     return graph.model("siglip_text", [port("tokens", 1, 64, kind=onnx.TensorProto.INT64)], [port(output, 1, WIDTH)])
 
 
-def vision(weights: Mapping[str, Any], precision: str) -> bytes:
+def vision(weights: Mapping[str, Any]) -> bytes:
     """`patches` (1, n, 768) of a grid, `resampling` (n, 196) from the trained grid to it, and `masks` (1, 1, m, n) to
     add to the pooling head's logits -> (1, m, 768): an embedding of what each mask lets through."""
-    graph, head = Builder(weights, precision, outliers=True), "vision_model.head"
+    graph, head = Builder(weights, "int8", outliers=True), "vision_model.head"
     kernel, bias = graph.layer("vision_model.embeddings.patch_embedding")
     positions = graph.op("MatMul", "resampling", weights["vision_model.embeddings.position_embedding.weight"] + bias)
     x = graph.op("Add", graph.op("MatMul", "patches", kernel.transpose(2, 3, 1, 0).reshape(-1, WIDTH)), positions)

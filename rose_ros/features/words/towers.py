@@ -43,7 +43,7 @@ def convert(source: str, *targets: str) -> None:
     for target, build, tower in zip(targets, (graph.text, graph.vision), ("text", "vision"), strict=True):
         with safe_open(source, "numpy") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys() if name.startswith(tower)}  # noqa: SIM118
-        model = build(tensors, "int8")
+        model = build(tensors)
         conversions.write(Path(target), model + conversions.seal(model))
 
 
