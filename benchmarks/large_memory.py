@@ -12,14 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from rose_ros.memory import rows
-from rose_ros.models.dictionary import Dictionary
+from rose_ros.models.dictionary import CODES, Dictionary
 from rose_ros.recording.atom_map import AtomMap
 from rose_ros.records import SECOND, Clip, Keyframe, Pose, Recording, Scope, Viewpoint
 from rose_ros.search.effort import PHOTOS
 from rose_ros.search.views import load_views
 from rose_ros.settings import Settings
 
-CODES = ("codes", "fine_codes")  # the dictionary's arrays that have a row for each atom
 CLIP_S = 15
 CAMERAS = ("/front", "/left", "/right", "/back")
 FLOOR_M = 100  # the side of the square that the clips are spread over

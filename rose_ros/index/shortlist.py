@@ -18,7 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.errors import RoseError
-from rose_ros.features.protocol import Flags, Monochrome, Query
+from rose_ros.features import monochrome_of
+from rose_ros.features.protocol import Flags, Query
 from rose_ros.index.runs import UNCOVERED, due, next_run
 from rose_ros.memory import index_files
 from rose_ros.memory.budget import folder_size, headroom
@@ -253,15 +254,6 @@ class Shortlist:
             self.discarded += 1
             with suppress(OSError):
                 path.unlink()
-
-
-def monochrome_of(preset: str) -> Monochrome | None:
-    """What tells its keyframes without colour, without loading its front end. None if its rows have no colour."""
-    if preset == "paper":
-        return None
-    from rose_ros.features.dino import monochrome
-
-    return monochrome
 
 
 def refresh(memory: Memory, verify: bool = False) -> int:

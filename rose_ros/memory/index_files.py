@@ -13,7 +13,7 @@ FOLDER = "index"
 SUFFIX = ".atoms1"  # the number is the layout's; a file of any other is deleted and built anew
 PATTERN = f"{FOLDER}/*.atoms*"
 MIN_CLIPS = 200  # a smaller memory is scanned as quickly, and has no index
-ATOM_BYTES = 76  # with a share of the headers, and of entries that outlive their clips
+ATOM_BYTES = 70  # with a share of the headers, and of entries that outlive their clips
 
 
 def count_atoms(db: sqlite3.Connection, arrays: Arrays) -> None:

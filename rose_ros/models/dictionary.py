@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rose_ros.models.omp import omp_errors
-from rose_ros.records import Arrays, Floats
+from rose_ros.records import Arrays, Floats, Labels
 from rose_ros.vectors import kmeans
 
 BLOCK = 1_900  # rows that are learnt together; time and memory then grow linearly with a clip's length
 NEIGHBOURS = 6
 FINE_SHARE = 0.1  # of the dimensions: those with the widest range get four bits
+CODES = "codes", "fine_codes"  # the arrays that have a row for each atom
 STRIP = 256  # atoms that are scored at a time, so that they stay in the cache
 
 
@@ -70,6 +71,11 @@ class Dictionary:
             "fine": fine.astype(np.uint16),
             "scales": np.array([centre, spread], np.float16),
         }
+
+    @staticmethod
+    def select(arrays: Arrays, atoms: Labels | slice) -> Arrays:
+        """The arrays with only these atoms, each exactly as it was."""
+        return arrays | {name: arrays[name][atoms] for name in CODES}
 
     def choose(self, rows: Floats) -> Floats:
         """One block of rows -> its atoms."""

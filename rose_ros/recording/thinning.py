@@ -115,6 +115,6 @@ def _only(recording: Recording, windows: Flags) -> Recording:
             end = stamps[after] if after < len(stamps) else clip.held_until + 1
             holes[start] = max(end, holes.get(start, end))
     atoms, atom_map = AtomMap.of_clip(Dictionary(), recording.arrays).keep(windows)
-    arrays = recording.arrays | atom_map | {name: recording.arrays[name][atoms] for name in ("codes", "fine_codes")}
+    arrays = Dictionary.select(recording.arrays, atoms) | atom_map
     keyframes = [replace(recording.keyframes[n], thumbnail=b"") for n in kept]  # too little is left to reuse
     return replace(recording, keyframes=keyframes, arrays=arrays, holes=sorted(holes.items()))

@@ -37,7 +37,7 @@ def means_for(phrase: Phrase, ranker: Ranker, scope: Scope) -> tuple[Ranker, Que
     first = memory.arrays(memory.catalogue(scope)[1, :1].tolist())
     if any(ranker.model.atoms(arrays) is None for _, arrays in first.values()):
         ranker = Ranker(memory, _AtomMapModel())
-    stored = memory.arrays([ranked.number for ranked in ranker.rank(phrase.query(), scope, CLIPS)])
+    stored = memory.arrays([ranked.number for ranked in ranker.rank(phrase.query(), scope, CLIPS, rough=True)])
     best = []
     for atoms in (AtomMap.of_clip(ranker.model, arrays).atoms for _, arrays in stored.values()):
         scores = phrase.scores(atoms)

@@ -54,12 +54,13 @@ class Ranker:
         self._closed = False
         self._last = threading.local()
 
-    def rank(self, query: Query, scope: Scope, count: int) -> list[Ranked]:
-        """The `count` clips with the least error, best first."""
+    def rank(self, query: Query, scope: Scope, count: int, rough: bool = False) -> list[Ranked]:
+        """The `count` clips with the least error, best first. With `rough`, clips that are nearly as good will do."""
         asked, clips = self._recall(query), self.memory.catalogue(scope)
         estimates = self._estimate(asked, clips[0], count)
         unknown = (found for _, found in self._score(asked, clips, np.flatnonzero(np.isnan(estimates))))
-        likely = (found for _, found in self._follow(asked, clips, estimates, count))
+        most = count + LEAST if rough else None
+        likely = (found for _, found in islice(self._follow(asked, clips, estimates, count), most))
         return heapq.nsmallest(count, chain(unknown, likely), key=lambda found: (found.error, found.clip.id))
 
     def newest(self, query: Query, scope: Scope, count: int, below: float) -> list[Ranked]:

@@ -38,8 +38,13 @@ def is_view(colours: Floats, mask: Floats) -> bool:
 
 
 def in_clip(model: ClipModel, arrays: Arrays) -> Flags:
-    """As `in_map`, from what is stored."""
-    return in_map(AtomMap.of_clip(Dictionary(last=len(HUES)) if type(model) is Dictionary else model, arrays))
+    """As `in_map`, from what is stored. Each ranked clip needs it, so it decodes only the whole frames' colours."""
+    if type(model) is not Dictionary:
+        return in_map(AtomMap.of_clip(model, arrays))
+    counts = arrays["grids"][: len(arrays["grids"]) - len(arrays.get("zoomed", ())), 0].astype(np.intp)
+    regions = arrays["regions"][: counts.sum()]
+    hues = Dictionary(last=len(HUES)).atoms(Dictionary.select(arrays, slice(int(regions.max()) + 1)))
+    return _one_hue(_moments(hues)[regions], counts)
 
 
 def in_map(atom_map: AtomMap) -> Flags:
