@@ -4,8 +4,8 @@ usage: python benchmarks/patrol.py DRIVE SPLIT FOLDER [--laps 100] [--room 10] [
 
 `patrol_laps.py` makes the laps. Twenty of SPLIT's objects stand in one lap each. Each is cut from a photo, and asked
 for with that photo and with another; twenty more are asked for and never shown. The laps are recorded once, with no
-budget, and their clips then go into the other memories. For "afresh", the twenty laps are recorded once more without
-reusing any features. FOLDER keeps them all, so that a second run only searches.
+budget, and their clips then go into the other memories. For "afresh", the footage of the twenty is recorded once
+more without reusing any features. FOLDER keeps them all, so that a second run only searches.
 """
 
 import argparse
@@ -51,9 +51,18 @@ def cast(drive, split, backbone, laps, seed):
     return props, [photos[name][0] for name in names[OBJECTS:][:OBJECTS]]
 
 
+def facing(frames, prop):
+    """Those within two seconds of one that has the prop in view, at 3 % of its width or more."""
+    places = (Lens.of(one.frame.locate()).project(prop.point) for one in frames)
+    shown = [0.4 < ahead < prop.side / 0.03 and (abs(middle - 0.5) < 0.5).all() for middle, ahead in places]
+    stamps = np.array([one.frame.stamp for one in frames])
+    return [one for one in frames if (abs(stamps[shown] - one.frame.stamp) < 2 * SECOND).any()]
+
+
 def record(drive, rose, laps, props, revisits):
     for lap in laps:
         frames, keyframes = drive.lap(lap, [props[lap][0]] if lap in props else []), 0
+        frames = frames if revisits else facing(frames, props[lap][0])
         began, learner = time.process_time(), partial(replay.Learner, rose.pipeline, rose.memory.has, revisits)
         for step in replay.cut(drive.source, frames, rose.settings, learner):
             if isinstance(step, Recording):

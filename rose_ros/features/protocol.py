@@ -30,6 +30,7 @@ class Regions:
     rows: Floats  # (n, d), unit length
     layout: Labels  # (h, w): a grid over the window, with the row that describes each cell
     area: Area = WHOLE
+    reused: bool = False  # its rows are the atoms of an earlier keyframe
 
     def means(self, values: Floats) -> Floats:
         """A map of any size over the window -> (n,) its mean within each region."""

@@ -19,6 +19,7 @@ class Review:
     novelty: Floats  # of each window in its atom map: from 0, for one that newer footage repeats, to 1
     witnessed: int  # the last stamp of that footage
     wipes: int  # as the count was then; a later `forget` may have taken that footage
+    due: int | None  # the memory's count of changes from which another review is worthwhile
     kept: float = 1.0  # the share of the clip's atoms that thinning has left
 
 
@@ -38,6 +39,11 @@ class Reviews:
         with self._database.read() as db:
             query = "SELECT number, revision, id FROM clips WHERE number > ? AND number < ? ORDER BY number LIMIT 1"
             return _entry(db.execute(query, (get_meta(db, "reviewed") or 0, _first_recent(db, recent))).fetchone())
+
+    def due(self) -> Entry | None:
+        with self._database.read() as db:
+            query = "SELECT number, revision, id FROM reviews CROSS JOIN clips USING (number) WHERE due < ? LIMIT 1"
+            return _entry(db.execute(query, (get_meta(db, "changes"),)).fetchone())
 
     def least_novel(self, below: float) -> Entry | None:
         """The clip with the least novel window; of several, the oldest."""
@@ -81,7 +87,7 @@ class Reviews:
 
     def get(self, entry: Entry) -> Review | None:
         with self._database.read() as db:
-            query = "SELECT novelty, witnessed, wipes, kept FROM reviews WHERE number = ?"
+            query = "SELECT novelty, witnessed, wipes, due, kept FROM reviews WHERE number = ?"
             row = db.execute(query, (entry.number,)).fetchone()
         return Review(np.frombuffer(row[0], "<f4"), *row[1:]) if row else None
 
@@ -141,5 +147,5 @@ def _is_unchanged(db: sqlite3.Connection, entry: Entry) -> bool:
 
 def _write(db: sqlite3.Connection, entry: Entry, review: Review) -> None:
     novelty = review.novelty.astype("<f4")
-    row = entry.number, float(novelty.min()), review.kept, review.wipes, review.witnessed, novelty.tobytes()
-    db.execute("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?, ?, ?)", row)
+    row = entry.number, float(novelty.min()), review.kept, review.wipes, review.witnessed, review.due
+    db.execute("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, novelty.tobytes()))

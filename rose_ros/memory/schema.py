@@ -32,7 +32,7 @@ FORMAT_2 = (
 )
 FORMAT_3 = (
     """CREATE {kind} TABLE reviews (
-        number INTEGER PRIMARY KEY, least REAL, kept REAL, wipes INTEGER, witnessed INTEGER, novelty BLOB,
-        UNIQUE (least, number))""",
+        number INTEGER PRIMARY KEY, least REAL, kept REAL, wipes INTEGER, witnessed INTEGER, due INTEGER,
+        novelty BLOB, UNIQUE (least, number))""",
 )
 STEPS = SCHEMA, FORMAT_2, FORMAT_3  # from each format to the next

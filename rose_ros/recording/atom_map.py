@@ -91,7 +91,10 @@ class AtomMap:
 
 
 def pack(windows: Sequence[tuple[int, Regions]], nearest: Labels) -> Arrays:
-    """Each window with its keyframe, whole frames first, and the atom of each of their rows -> what is stored."""
+    """Each window with its keyframe, and the atom of each of their rows -> what is stored."""
+    each = np.split(nearest, np.cumsum([len(window.rows) for _, window in windows]))
+    order = sorted(range(len(windows)), key=lambda n: (windows[n][1].area != WHOLE, windows[n][0]))
+    windows, nearest = [windows[n] for n in order], np.concatenate([each[n] for n in order])
     owners, areas = np.array([n for n, _ in windows]), np.array([window.area for _, window in windows])
     grids = np.array([(len(window.rows), *window.layout.shape) for _, window in windows])
     return _pack(owners, areas, grids, np.concatenate([window.layout.ravel() for _, window in windows]), nearest)

@@ -16,8 +16,8 @@ class ClipBuilder:
         self.keyframes: list[Keyframe] = []
         self.holes: list[Span] = []
         self._model = model
-        # Apart, so that zooming takes no atoms from large objects.
-        self._whole, self._zoomed = _Layer(), _Layer()
+        # Apart, so that zooming takes no atoms from large objects, and what is known takes none from what is new.
+        self._layers = {(zoomed, reused): _Layer() for zoomed in (False, True) for reused in (False, True)}
 
     def add(self, keyframe: Keyframe, windows: Sequence[Regions]) -> None:
         self.keyframes.append(keyframe)
@@ -27,10 +27,10 @@ class ClipBuilder:
         """More windows of the last keyframe, and that keyframe with its new picture."""
         self.keyframes[-1] = keyframe
         for window in windows:
-            (self._whole if window.area == WHOLE else self._zoomed).windows.append((len(self.keyframes) - 1, window))
+            self._layers[window.area != WHOLE, window.reused].windows.append((len(self.keyframes) - 1, window))
 
     def build(self, clip: Clip) -> Recording:
-        windows = self._whole.windows + self._zoomed.windows
+        windows = [window for layer in self._layers.values() for window in layer.windows]
         if isinstance(self._model, Dictionary):
             arrays, nearest = self._dictionary()
         else:
@@ -45,7 +45,7 @@ class ClipBuilder:
 
     def _dictionary(self) -> tuple[Arrays, Labels]:
         """Its arrays, and each row's atom."""
-        atoms, nearest = zip(*self._whole.blocks(), *self._zoomed.blocks(), strict=True)
+        atoms, nearest = zip(*(block for layer in self._layers.values() for block in layer.blocks()), strict=True)
         firsts = np.cumsum([0, *map(len, atoms)])
         return Dictionary.quantise(np.concatenate(atoms)), np.concatenate(list(map(np.add, nearest, firsts)))
 

@@ -60,8 +60,7 @@ class _Arrival:
         return self.draft.chooser.supplement(self.image, self.reused[0], self.changes, self._reuse.comparison.unseen)
 
     def add_to_clip(self, described: Described) -> None:
-        paid = len(described.windows) - max(1, len(self.reused))
-        self.draft.chooser.note(described.windows[0], described.zoomed, paid)
+        self.draft.chooser.note(described.windows[0], described.zoomed)
         self.draft.builder.add(described.keyframe, described.windows)
         self.draft.last = described
 

@@ -39,7 +39,7 @@ class Reuse:
         for one in self.earlier:
             for window in one.windows[1:]:
                 if area := self._moved(window.area, one.alignment, taken):
-                    found.append(replace(window, area=area))
+                    found.append(replace(window, area=area, reused=True))
             taken |= one.alignment.same
         return found if len(found[0].rows) < 256 else []
 
@@ -60,7 +60,9 @@ class Reuse:
         holes = (layout < 0).astype(np.uint8)
         nearest = cv2.distanceTransformWithLabels(holes, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
         used, cells = np.unique(layout[layout >= 0][nearest.astype(np.intp) - 1], return_inverse=True)
-        return Regions(np.concatenate([one.windows[0].rows for one in self.earlier])[used], cells.reshape(shape))
+        return Regions(
+            np.concatenate([one.windows[0].rows for one in self.earlier])[used], cells.reshape(shape), reused=True
+        )
 
     def _moved(self, area: Area, alignment: Alignment, taken: Flags) -> Area | None:
         """Where an earlier window is now. None if it has changed or left the frame, or its place is `taken`."""

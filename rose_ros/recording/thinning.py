@@ -25,7 +25,7 @@ STEP = 0.03  # of novelty: windows this close to a clip's least go with it, so t
 
 
 class Thinner:
-    """For one thread, and for the default features and model. Each clip is reviewed once, however large the memory."""
+    """For one thread, and for the default features and model. No step takes longer in a larger memory."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory, self._reviews = memory, memory.reviews
@@ -34,7 +34,7 @@ class Thinner:
     def thin(self, size: float) -> Outcome | None:
         """Takes one step in a memory of `size` bytes. None if no repeat is left."""
         if not (entry := self._reviews.least_novel(REPEAT)):
-            if entry := self._reviews.unreviewed(RECENT * size):
+            if entry := self._reviews.due() or self._reviews.unreviewed(RECENT * size):
                 self._review(entry)
                 return "reviewed"
             if not (entry := self._reviews.least_novel(OWN)):
@@ -62,16 +62,24 @@ class Thinner:
             self._review(entry)
 
     def _review(self, entry: Entry) -> None:
-        """A damaged clip counts as novel, and goes in its turn among the oldest."""
-        wipes, before = self._memory.forgetting.wipes, self._reviews.get(entry)
-        novelty, witnessed = (
-            self._measure(entry, recording) if (recording := self._load(entry)) else (np.ones(1, np.float32), 0)
-        )
-        self._reviews.put(entry, Review(novelty, witnessed, wipes, before.kept if before else 1))
+        """A damaged clip counts as novel, and goes in its turn among the oldest.
 
-    def _measure(self, entry: Entry, recording: Recording) -> tuple[Floats, int]:
+        A small memory has few newer clips to offer at a time, so there a clip is reviewed again whenever its age has
+        doubled. What any review has found repeated stays so, unless footage has been forgotten since.
+        """
+        wipes, before = self._memory.forgetting.wipes, self._reviews.get(entry)
+        review = Review(np.ones(1, np.float32), 0, wipes, None, before.kept if before else 1)
+        if recording := self._load(entry):
+            following = self._reviews.newer(entry, recording.clip, HORIZON)
+            novelty, witnessed = self._measure(recording, following)
+            if before and before.wipes == wipes and len(before.novelty) == len(novelty):
+                novelty, witnessed = np.minimum(novelty, before.novelty), max(witnessed, before.witnessed)
+            due = 2 * self._memory.database.meta("changes") - entry.number if len(following) < HORIZON else None
+            review = replace(review, novelty=novelty, witnessed=witnessed, due=due)
+        self._reviews.put(entry, review)
+
+    def _measure(self, recording: Recording, following: list[Entry]) -> tuple[Floats, int]:
         """Each window's novelty, and the last stamp of the footage that it was measured against."""
-        following = self._reviews.newer(entry, recording.clip, HORIZON)
         outlines = {other: outline for other in following if (outline := self._outline(other))}
         atom_map, newer = AtomMap.of_clip(Dictionary(), recording.arrays), list(outlines)
         each = witnesses(Outline.of(atom_map, recording.keyframes), list(outlines.values()))

@@ -61,9 +61,9 @@ class Chooser:
             chosen.append(area)
         return chosen
 
-    def note(self, whole: Regions, windows: Sequence[Area], paid: int) -> None:
-        """All of a keyframe's windows, of which `paid` went through the network."""
-        self._balance -= paid
+    def note(self, whole: Regions, windows: Sequence[Area]) -> None:
+        """Reused windows count too, or a new view after known ones would get more windows than do it any good."""
+        self._balance = max(0, self._balance - len(windows))
         covered = np.zeros(np.multiply(whole.layout.shape, FINE), np.float32)
         for area in windows:
             pixels.cut(covered, pixels.frame_box(area, pixels.size_of(covered)))[:] = 1

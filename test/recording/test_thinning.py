@@ -189,3 +189,16 @@ def test_a_search_begins_again_if_its_clip_is_thinned_under_it(whole, tmp_path):
         answer = rose.search(footage.thing("cup"), progress=lambda at: at.looks == 1 and thin_all(rose.memory))
         first = answer.matches[0]
         assert first.seen and first.sighting.stamp == start(1) + 2 * SECOND and laps(rose.memory)[1] == 1
+
+
+def test_what_had_no_repeat_at_first_is_reviewed_again(whole, tmp_path):
+    with Memory(tmp_path) as memory:
+        memory.put(whole.memory.load("0"))
+        other = whole.memory.load("3")
+        memory.put(replace(other, clip=replace(other.clip, camera="/back")))
+        thin_all(memory)
+        assert laps(memory) == {0: 3, 3: 3}
+        for lap in range(4, 10):
+            memory.put(whole.memory.load(str(lap)))
+        thin_all(memory)
+        assert 0 not in laps(memory) and laps(memory)[3] == 3

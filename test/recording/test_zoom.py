@@ -23,7 +23,7 @@ def pipeline():
 def choices(pipeline, image, detail, keyframes):
     chooser, (whole,) = Chooser(pipeline.front_end, detail), pipeline.front_end.describe([image])
     for _ in range(keyframes):
-        chooser.note(whole, windows := chooser.choose(image, whole), len(windows))
+        chooser.note(whole, windows := chooser.choose(image, whole))
         yield windows
 
 
