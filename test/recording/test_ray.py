@@ -6,11 +6,13 @@ import psutil
 import pytest
 
 from rose_ros import Rose, RoseError
+from rose_ros.recording.revisits import Revisits
 
 ray = pytest.importorskip("ray", reason="needs the ray extra")
 
 
-def test_ray_gives_the_serial_clips_on_loopback_though_a_worker_is_killed(tmp_path, videos):
+def test_ray_gives_the_serial_clips_on_loopback_though_a_worker_is_killed(tmp_path, videos, monkeypatch):
+    monkeypatch.setattr(Revisits, "find", lambda *_: None)  # workers have no memory to reuse features from
     (tmp_path / "junk.mp4").write_text("junk")
     files = [videos["cup"], videos["park"], tmp_path / "junk.mp4"]
     before, killed, listening, commands = set(psutil.Process().children(recursive=True)), [], set(), []
