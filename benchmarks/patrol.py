@@ -95,7 +95,7 @@ def ask(drive, rose, whole, props, absent):
         prop, photo, right = props[lap][0], props[lap][1][n], []
         for match in (match for match in rose.search(photo).matches if match.seen):
             stamp = match.sighting.stamp
-            keyframes = whole.memory.keyframes(match.clip.id)
+            keyframes = whole.memory.keyframes(match.clip.id) or rose.memory.keyframes(match.clip.id)
             lens = next(Lens.of(key.viewpoint) for key in keyframes if key.stamp == stamp)
             right.append(drive.when(stamp)[0] == lap and is_on(match, prop, lens))
         found |= {(lap, n)} if any(right) else set()
@@ -122,7 +122,7 @@ def days(drive, whole, laps, scratch):
     """
     with Memory(shutil.copytree(whole.memory.folder, scratch)) as memory:
         thinner, sizes = thinning.Thinner(memory), [rows.size_of(memory.load(clip.id)) for clip in memory.clips()]
-        while thinner.thin(2 / 3 * sum(sizes) / thinning.RECENT):
+        while thinner.thin(0.64 * sum(sizes) / thinning.RECENT):  # a little over a third, since laps differ in size
             pass
         clips = [memory.load(clip.id) for clip in memory.clips(Scope(until=drive.start + laps // 3 * drive.period - 1))]
         kept = sum(SLACK * rows.size_of(one) + ATOM_BYTES * len(one.arrays["codes"]) for one in clips)
