@@ -113,8 +113,8 @@ class Reviews:
 
 
 def dropped(db: sqlite3.Connection) -> Dropped | None:
-    first, last, witnessed = json.loads(get_meta(db, "dropped") or "[0, -1, 0]")
-    return (first, last, witnessed) if first <= last else None
+    stored = get_meta(db, "dropped")
+    return tuple(json.loads(stored)) if stored else None
 
 
 def _note_dropped(db: sqlite3.Connection, new: Dropped) -> None:
@@ -124,8 +124,10 @@ def _note_dropped(db: sqlite3.Connection, new: Dropped) -> None:
 
 def has_dropped(db: sqlite3.Connection, scope: Scope) -> bool:
     """Whether footage of the scope's time may have been dropped. That ends once all footage of then is deleted."""
-    (first, last, witnessed), (since, until) = dropped(db) or (0, -1, 0), window(scope)
-    met = first <= last and since <= last and until >= first
+    if not (stamps := dropped(db)):
+        return False
+    (first, last, witnessed), (since, until) = stamps, window(scope)
+    met = since <= last and until >= first
     return met and db.execute("SELECT 1 FROM clips WHERE start <= ?", (witnessed,)).fetchone() is not None
 
 

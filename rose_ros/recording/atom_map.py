@@ -57,10 +57,14 @@ class AtomMap:
         left, top, right, bottom = self.areas[window].tolist()
         return left, top, right, bottom
 
+    def indexes(self, keyframe: int) -> list[int]:
+        """Of its windows, the whole frame first."""
+        return list(np.flatnonzero(self.keyframes == keyframe).tolist())
+
     def windows(self, keyframe: int) -> list[Regions]:
         """Those of one keyframe, the whole frame first, with their atoms for regions."""
         found = []
-        for window in np.flatnonzero(self.keyframes == keyframe).tolist():
+        for window in self.indexes(keyframe):
             layout = self.layout(window)
             used, cells = np.unique(layout, return_inverse=True)
             found.append(Regions(self.atoms[used], cells.reshape(layout.shape), self.area(window)))
@@ -72,7 +76,7 @@ class AtomMap:
     def atoms_at(self, keyframe: int, area: Area) -> Labels:
         """Those in the cells that `area` touches, of the keyframe's windows that hold most of it."""
         found = []
-        for window in np.flatnonzero(self.keyframes == keyframe).tolist():
+        for window in self.indexes(keyframe):
             if pixels.overlap(outer := self.area(window), area) > pixels.overlap(area, area) / 2:
                 layout, inner = self.layout(window), pixels.area_within(area, outer)
                 found.append(pixels.cut(layout, pixels.frame_box(inner, pixels.size_of(layout))).ravel())

@@ -77,7 +77,7 @@ class Errors:
 
         Where the pictures cannot be compared it goes by the worst atom, and is never 0.
         """
-        areas = list(map(self._map.area, np.flatnonzero(self._map.keyframes == keyframe).tolist()))
+        areas = list(map(self._map.area, self._map.indexes(keyframe)))
         novel = {WHOLE: max(REPEAT, float(self.values[keyframe, self._atoms[keyframe]].max()) - NOISE)}
         for comparison in _compared(picture, islice(newer, PICTURES)) if picture is not None else ():
             changed = {one.area: value for one in comparison.changes if (value := self._weigh(keyframe, one)) >= REPEAT}

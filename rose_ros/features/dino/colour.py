@@ -29,12 +29,16 @@ def cast(image: Image) -> Floats:
     return light[:, None, None]
 
 
+def highlights_of(image: Image) -> float:
+    step = 1 + max(image.shape) // 80
+    return float(np.quantile(image[::step, ::step], 0.99))
+
+
 def brightened(part: Image, image: Image) -> Image:
     """A part of a dim image, at a usual exposure. A part of any other image is left as it is."""
-    step = 1 + max(image.shape) // 80
-    if (highlights := np.quantile(image[::step, ::step], 0.99)) >= DIM:
+    if (highlights := highlights_of(image)) >= DIM:
         return part
-    gain = HIGHLIGHTS / max(highlights, np.quantile(part, 0.9), HIGHLIGHTS / MOST_GAIN)  # a lamp may be on the part
+    gain = HIGHLIGHTS / max(highlights, float(np.quantile(part, 0.9)), HIGHLIGHTS / MOST_GAIN)  # a lamp may be on it
     return np.asarray(cv2.convertScaleAbs(part, alpha=max(1.0, float(gain))), np.uint8)
 
 

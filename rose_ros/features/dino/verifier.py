@@ -136,7 +136,7 @@ class _Light:
 
     def __init__(self, picture: Picture) -> None:
         self.coloured, self.cast = not monochrome.is_picture(picture.whole), colour.cast(picture.whole)
-        self.dim = colour.brightened(corner := picture.whole[:1, :1], picture.whole) is not corner
+        self.dim = colour.highlights_of(picture.whole) < colour.DIM
 
 
 class View:
